@@ -1,1 +1,24 @@
 //! Postgres, RabbitMQ and Jaeger as child processes, for `sagashop up` and for tests.
+//!
+//! [`Tools`] installs the servers, [`Process`] keeps each one running, and [`Proxy`] breaks the network
+//! between a server and its clients. Everything listens on loopback, and nothing outlives this process.
+
+mod background;
+mod files;
+mod http;
+mod jaeger;
+mod ports;
+mod postgres;
+mod process;
+mod proxy;
+mod rabbitmq;
+mod tools;
+
+pub use jaeger::Jaeger;
+pub use nix::sys::signal::Signal;
+pub use ports::free_port;
+pub use postgres::Postgres;
+pub use process::{Launch, Process};
+pub use proxy::{Mode, Proxy};
+pub use rabbitmq::RabbitMq;
+pub use tools::Tools;
