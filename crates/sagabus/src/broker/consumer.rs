@@ -1,0 +1,128 @@
+//! Turns deliveries into jobs, and acks a delivery when all of its events are dealt with.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures::StreamExt;
+use lapin::Acker;
+use lapin::message::Delivery;
+use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
+use lapin::types::FieldTable;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use super::PACK;
+use super::link::{Dialer, Link};
+use crate::event::Event;
+use crate::health::CONSUMER;
+use crate::work::job::{Job, Origin};
+use crate::work::setback;
+use crate::{Bus, Failure, Service};
+
+const PREFETCH: u16 = 256;
+const MEASURE_EVERY: Duration = Duration::from_secs(1);
+const MEASURE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One event's share in the ack of its delivery.
+#[derive(Clone)]
+pub struct Receipt(Arc<(Acker, AtomicUsize)>);
+
+impl Receipt {
+    pub fn sign(self) {
+        if self.0.1.fetch_sub(1, Ordering::AcqRel) == 1 {
+            // If the ack is lost the delivery comes again, and the inbox drops it.
+            tokio::spawn(async move { self.0.0.ack(BasicAckOptions::default()).await });
+        }
+    }
+}
+
+pub fn start<S: Service>(bus: &Bus, jobs: mpsc::Sender<Job<S>>) {
+    if let Some(broker) =
+        bus.0.config.broker.as_ref().filter(|broker| broker.topology.has_queue(bus.name()))
+    {
+        bus.0.transport.spawn(run(bus.clone(), Dialer::new(bus, broker, CONSUMER), jobs));
+    }
+}
+
+async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>>) {
+    let mut paused = bus.0.paused.subscribe();
+    loop {
+        let link = dialer.connect().await;
+        let is_paused = *paused.borrow_and_update();
+        if is_paused {
+            bus.health().down(CONSUMER, "paused".to_owned());
+        }
+        let ended = tokio::select! {
+            ended = consume(&bus, &link, &jobs), if !is_paused => ended,
+            ended = measure(&bus, &link) => ended,
+            _ = paused.changed() => Ok(()),
+        };
+        match ended {
+            // Closing hands the unacked deliveries back to the queue.
+            Ok(()) => drop(
+                timeout(MEASURE_EVERY, link.connection.close(200, "paused or resumed".into()))
+                    .await,
+            ),
+            Err(failure) => dialer.lost(failure).await,
+        }
+    }
+}
+
+async fn consume<S: Service>(
+    bus: &Bus,
+    link: &Link,
+    jobs: &mpsc::Sender<Job<S>>,
+) -> Result<(), Failure> {
+    link.channel.basic_qos(PREFETCH, BasicQosOptions::default()).await?;
+    let (queue, options) = (bus.name().into(), BasicConsumeOptions::default());
+    let mut deliveries =
+        link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await?;
+    bus.health().up(CONSUMER);
+    while let Some(delivery) = deliveries.next().await {
+        let delivery = delivery?;
+        let bodies = unpack(&delivery);
+        let receipt = Receipt(Arc::new((delivery.acker.clone(), AtomicUsize::new(bodies.len()))));
+        for body in bodies {
+            match Event::parse(body).and_then(|event| Ok((event.input::<S>()?, event))) {
+                Ok((input, event)) => {
+                    let job =
+                        Job::for_message(bus, input, event, Origin::Delivery(receipt.clone()));
+                    // Refused only at shutdown, when the delivery is best left unacked.
+                    drop(jobs.send(job).await);
+                }
+                Err(error) => {
+                    setback::store_incoming(bus, body, error.into()).await;
+                    receipt.clone().sign();
+                }
+            }
+        }
+    }
+    Err("the broker cancelled the consumer".into())
+}
+
+/// The events in a delivery. What is not a sound pack is one body, to be parked if need be.
+fn unpack(delivery: &Delivery) -> Vec<&[u8]> {
+    let is_pack =
+        delivery.properties.content_type().as_ref().is_some_and(|kind| kind.as_str() == PACK);
+    match is_pack.then(|| serde_json::from_slice::<Vec<&RawValue>>(&delivery.data)) {
+        Some(Ok(events)) if !events.is_empty() => {
+            events.into_iter().map(|event| event.get().as_bytes()).collect()
+        }
+        _ => vec![&delivery.data],
+    }
+}
+
+/// Follows the queue's depth, which also shows when the queue or the channel is gone.
+async fn measure(bus: &Bus, link: &Link) -> Result<(), Failure> {
+    loop {
+        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+        let asking = link.channel.queue_declare(bus.name().into(), passive, FieldTable::default());
+        let queue =
+            timeout(MEASURE_TIMEOUT, asking).await.map_err(|_| "the broker does not answer")??;
+        bus.0.metrics.queue_depth.store(queue.message_count(), Ordering::Relaxed);
+        bus.0.metrics.consumers.store(queue.consumer_count(), Ordering::Relaxed);
+        sleep(MEASURE_EVERY).await;
+    }
+}

@@ -1,0 +1,115 @@
+//! Metrics, through the global OpenTelemetry meter. They cost nothing when none is installed.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use chrono::Utc;
+use opentelemetry::metrics::{Counter, Gauge, Histogram};
+use opentelemetry::{KeyValue, global};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{failed, outbox};
+use crate::{Bus, Error};
+
+/// What is waiting in and around one service.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// Messages ready in its queue, when last asked.
+    pub queue_depth: u32,
+    /// Consumers of its queue, when last asked.
+    pub consumers: u32,
+    /// The age in seconds of its oldest unconfirmed outbox row, or 0.
+    pub outbox_age: f64,
+    /// Its failed messages.
+    pub parked: i64,
+}
+
+pub(crate) struct Metrics {
+    inputs: Counter<u64>,
+    setbacks: Counter<u64>,
+    pub published: Counter<u64>,
+    pub unroutable: Counter<u64>,
+    pub batch_size: Histogram<u64>,
+    pub transaction_time: Histogram<f64>,
+    pub queue_depth: AtomicU32,
+    pub consumers: AtomicU32,
+    gauges: [Gauge<f64>; 4],
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let meter = global::meter("sagabus");
+        let counter = |name, about| meter.u64_counter(name).with_description(about).build();
+        let gauge = |name, unit, about| {
+            meter.f64_gauge(name).with_unit(unit).with_description(about).build()
+        };
+        let metrics = Self {
+            inputs: counter("sagabus.inputs", "Inputs, by what became of them"),
+            setbacks: counter("sagabus.setbacks", "Transactions that had to run again, by reason"),
+            published: counter("sagabus.published", "Events that the broker confirmed"),
+            unroutable: counter(
+                "sagabus.unroutable",
+                "Sends that no queue took; the rows are kept",
+            ),
+            batch_size: meter
+                .u64_histogram("sagabus.batch.size")
+                .with_description("Inputs in one transaction")
+                .with_boundaries(vec![1., 2., 5., 10., 20., 50., 100., 200., 500., 1000.])
+                .build(),
+            transaction_time: meter
+                .f64_histogram("sagabus.transaction.duration")
+                .with_unit("s")
+                .with_description("From BEGIN until COMMIT or failure")
+                .with_boundaries(vec![0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1., 5.])
+                .build(),
+            queue_depth: AtomicU32::new(0),
+            consumers: AtomicU32::new(0),
+            gauges: [
+                gauge("sagabus.queue.depth", "", "Messages ready in the service's queue"),
+                gauge("sagabus.queue.consumers", "", "Consumers of the service's queue"),
+                gauge("sagabus.outbox.age", "s", "Age of the oldest unconfirmed outbox row"),
+                gauge("sagabus.parked", "", "Failed messages that wait for an operator"),
+            ],
+        };
+        // A counter that first appears at 1 shows no increase.
+        for outcome in ["handled", "duplicate", "stale", "retried", "postponed", "parked"] {
+            metrics.count(outcome, 0);
+        }
+        for reason in ["conflict", "lock_timeout", "outage"] {
+            metrics.setbacks.add(0, &[KeyValue::new("reason", reason)]);
+        }
+        metrics
+    }
+
+    pub fn count(&self, outcome: &'static str, inputs: usize) {
+        self.inputs.add(inputs as u64, &[KeyValue::new("outcome", outcome)]);
+    }
+
+    pub fn setback(&self, reason: &'static str) {
+        self.setbacks.add(1, &[KeyValue::new("reason", reason)]);
+    }
+}
+
+impl Bus {
+    /// Measures what is waiting, and updates the gauges.
+    pub async fn backlog(&self) -> Result<Backlog, Error> {
+        let Metrics { queue_depth, consumers, gauges, .. } = &self.0.metrics;
+        let oldest = outbox::oldest(self.pool()).await?;
+        let backlog = Backlog {
+            queue_depth: queue_depth.load(Relaxed),
+            consumers: consumers.load(Relaxed),
+            outbox_age: oldest.map_or(0., |made| (Utc::now() - made).as_seconds_f64().max(0.)),
+            parked: failed::count(self.pool()).await?,
+        };
+        let values = [
+            backlog.queue_depth.into(),
+            backlog.consumers.into(),
+            backlog.outbox_age,
+            backlog.parked as f64,
+        ];
+        for (gauge, value) in gauges.iter().zip(values) {
+            gauge.record(value, &[]);
+        }
+        Ok(backlog)
+    }
+}
