@@ -1,0 +1,255 @@
+//! The part of Stripe's v1 API that payment uses.
+
+use std::time::{Duration, Instant};
+
+use chassis::{Chassis, telemetry};
+use contracts::{CURRENCY, Charge, OrderId};
+use opentelemetry::metrics::Histogram;
+use opentelemetry::{KeyValue, global};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use sagabus::{Health, Outage};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+const PART: &str = "provider";
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub enum Error {
+    /// The provider understood, and said no.
+    Refused { code: String },
+    /// Anything may have happened. `replayed` marks an error stored under the idempotency key.
+    Unavailable { outage: Outage, replayed: bool },
+}
+
+#[derive(Deserialize)]
+pub struct Intent {
+    pub id: String,
+    pub status: IntentStatus,
+    last_payment_error: Option<Codes>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IntentStatus {
+    RequiresPaymentMethod,
+    RequiresConfirmation,
+    RequiresAction,
+    Canceled,
+    Succeeded,
+    #[serde(other)]
+    Processing,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Refund {
+    pub id: String,
+    pub status: RefundStatus,
+    pub failure_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefundStatus {
+    Succeeded,
+    #[serde(alias = "canceled")]
+    Failed,
+    #[serde(other)]
+    Pending,
+}
+
+/// An error's codes. Its message is never read, because it may quote the payment method.
+#[derive(Deserialize)]
+struct Codes {
+    code: Option<String>,
+    decline_code: Option<String>,
+}
+
+impl Codes {
+    fn best(self) -> Option<String> {
+        self.decline_code.or(self.code)
+    }
+}
+
+impl Intent {
+    pub fn decline_code(self) -> String {
+        self.last_payment_error.and_then(Codes::best).unwrap_or("card_declined".to_owned())
+    }
+}
+
+#[derive(Clone)]
+pub struct Stripe {
+    client: Client,
+    url: String,
+    key: String,
+    health: Health,
+    latency: Histogram<f64>,
+}
+
+impl Stripe {
+    pub fn start(chassis: &Chassis) -> anyhow::Result<Self> {
+        let (url, key) = chassis.settings.provider()?;
+        let meter = global::meter("sagashop");
+        let latency = meter.f64_histogram("sagashop.provider.call").with_unit("s");
+        let stripe = Self {
+            client: Client::builder()
+                .timeout(TIMEOUT)
+                .connect_timeout(Duration::from_secs(3))
+                .build()?,
+            url: url.to_owned(),
+            key: key.to_owned(),
+            health: chassis.bus.health().clone(),
+            latency: latency
+                .with_description("Calls to the provider")
+                .with_boundaries(telemetry::SECONDS.into())
+                .build(),
+        };
+        stripe.health.starting(PART);
+        tokio::spawn(stripe.clone().probe());
+        Ok(stripe)
+    }
+
+    pub async fn create_intent(&self, order_id: OrderId, charge: &Charge) -> Result<Intent, Error> {
+        let (amount, order_id) = (charge.amount.get().to_string(), order_id.to_string());
+        let form = [
+            ("amount", amount.as_str()),
+            ("currency", CURRENCY),
+            ("payment_method", charge.payment_method.expose()),
+            ("payment_method_types[]", "card"),
+            ("metadata[order_id]", &order_id),
+        ];
+        self.call(Method::POST, "/v1/payment_intents", "", |request| request.form(&form)).await
+    }
+
+    pub async fn confirm_intent(&self, id: &str) -> Result<Intent, Error> {
+        self.call(Method::POST, "/v1/payment_intents/{id}/confirm", id, |request| request.body(""))
+            .await
+    }
+
+    pub async fn cancel_intent(&self, id: &str) -> Result<Intent, Error> {
+        self.call(Method::POST, "/v1/payment_intents/{id}/cancel", id, |request| request.body(""))
+            .await
+    }
+
+    pub async fn retrieve_intent(&self, id: &str) -> Result<Intent, Error> {
+        self.call(Method::GET, "/v1/payment_intents/{id}", id, |request| request).await
+    }
+
+    pub async fn create_refund(
+        &self,
+        order_id: OrderId,
+        intent: &str,
+        key: &str,
+    ) -> Result<Refund, Error> {
+        let form = [("payment_intent", intent), ("metadata[order_id]", &order_id.to_string())];
+        self.call(Method::POST, "/v1/refunds", "", |request| {
+            request.header("idempotency-key", key).form(&form)
+        })
+        .await
+    }
+
+    pub async fn list_refunds(&self, intent: &str) -> Result<Vec<Refund>, Error> {
+        #[derive(Deserialize)]
+        struct List {
+            data: Vec<Refund>,
+        }
+        let query = [("payment_intent", intent), ("limit", "100")];
+        Ok(self
+            .call::<List>(Method::GET, "/v1/refunds", "", |request| request.query(&query))
+            .await?
+            .data)
+    }
+
+    /// Only this clears an outage, so that readiness does not flicker with each call.
+    async fn probe(self) {
+        loop {
+            if self.health.is_down(PART) {
+                let listing =
+                    self.call::<IgnoredAny>(Method::GET, "/v1/payment_intents", "", |request| {
+                        request.query(&[("limit", 1)])
+                    });
+                match listing.await {
+                    Ok(_) => self.health.up(PART),
+                    Err(Error::Refused { code }) => {
+                        self.health.down(PART, format!("does not answer as Stripe does ({code})"))
+                    }
+                    Err(Error::Unavailable { outage, .. }) => self.health.down(PART, outage.cause),
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        template: &'static str,
+        id: &str,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<T, Error> {
+        let request =
+            self.client.request(method, format!("{}{}", self.url, template.replace("{id}", id)));
+        let started = Instant::now();
+        let outcome =
+            match telemetry::send(fill(request.bearer_auth(&self.key)), Some(template)).await {
+                Ok(response) if response.status().is_success() => {
+                    response.json().await.map_err(|_| unavailable("gave no whole answer"))
+                }
+                Ok(response) => Err(self.classify(response).await),
+                Err(error) if error.is_connect() => Err(self.down("cannot be reached")),
+                Err(error) if error.is_timeout() => Err(self.down("does not answer in time")),
+                Err(_) => Err(unavailable("gave no whole answer")),
+            };
+        let result = match &outcome {
+            Ok(_) => "ok",
+            Err(Error::Refused { .. }) => "refused",
+            Err(Error::Unavailable { .. }) => "unavailable",
+        };
+        self.latency.record(
+            started.elapsed().as_secs_f64(),
+            &[KeyValue::new("path", template), KeyValue::new("result", result)],
+        );
+        outcome
+    }
+
+    async fn classify(&self, response: Response) -> Error {
+        #[derive(Deserialize)]
+        struct Body {
+            error: Codes,
+        }
+        let status = response.status();
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let retry_after = Duration::from_secs(
+            header("retry-after").and_then(|seconds| seconds.parse().ok()).unwrap_or(0).min(60),
+        );
+        let may_pass = status.is_server_error()
+            || matches!(status, StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS);
+        let should_retry = header("stripe-should-retry").and_then(|advice| advice.parse().ok());
+        // "Do not retry" on a 500 means that it is stored under its key, not that nothing happened.
+        let replayed = status.is_server_error()
+            && (header("idempotent-replayed") == Some("true") || should_retry == Some(false));
+
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            return self.down("refuses our key; check SAGASHOP_PROVIDER_KEY");
+        }
+        if should_retry.unwrap_or(may_pass) || status.is_server_error() {
+            let outage = Outage { cause: format!("the provider answered {status}"), retry_after };
+            return Error::Unavailable { outage, replayed };
+        }
+        match response.json::<Body>().await {
+            Ok(body) => Error::Refused {
+                code: body.error.best().unwrap_or(format!("status {}", status.as_u16())),
+            },
+            // A wrong URL, or a proxy's error page, must not pass for a declined card.
+            Err(_) => self.down(&format!("answered {status}, and not as Stripe does")),
+        }
+    }
+
+    fn down(&self, cause: &str) -> Error {
+        self.health.down(PART, format!("the provider {cause}"));
+        unavailable(cause)
+    }
+}
+
+fn unavailable(cause: &str) -> Error {
+    Error::Unavailable { outage: Outage::new(format!("the provider {cause}")), replayed: false }
+}

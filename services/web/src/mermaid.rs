@@ -1,0 +1,53 @@
+//! A history as a Mermaid sequence diagram.
+
+use contracts::ServiceName;
+use contracts::api::{History, NoteKind, Step};
+
+pub fn sequence_diagram(history: &History) -> String {
+    let mut lines = vec!["sequenceDiagram".to_owned()];
+    let orchestrator = history
+        .items
+        .iter()
+        .any(|sent| sent.sent_by == ServiceName::Orchestrator)
+        .then_some(ServiceName::Orchestrator);
+    let participants = [
+        Some(ServiceName::Order),
+        orchestrator,
+        Some(ServiceName::Inventory),
+        Some(ServiceName::Payment),
+        Some(ServiceName::Provider),
+    ];
+    lines
+        .extend(participants.into_iter().flatten().map(|service| format!("participant {service}")));
+    lines.extend(
+        history
+            .missing
+            .iter()
+            .map(|missing| format!("Note over {}: its journal is missing", missing.service)),
+    );
+    lines.extend(history.steps().into_iter().map(|step| match step {
+        Step::Message(sent, Some(handled)) => {
+            format!("{}->>{}: {}", sent.sent_by, handled.by, escape(&sent.r#type))
+        }
+        Step::Message(sent, None) => {
+            format!("Note over {}: {} is on its way", sent.sent_by, escape(&sent.r#type))
+        }
+        Step::Note(note) if note.kind == NoteKind::ProviderCall => {
+            format!("{}-->>provider: {}", note.service, escape(&note.r#type))
+        }
+        Step::Note(note) => format!("Note over {}: {}", note.service, escape(&note.caption())),
+    }));
+    lines.join("\n    ") + "\n"
+}
+
+/// Errors quote other people's text, which must not become diagram syntax.
+fn escape(text: &str) -> String {
+    let safe = |c: char| {
+        if c.is_alphanumeric() || " .,:()_".contains(c) {
+            c.to_string()
+        } else {
+            format!("#{};", c as u32)
+        }
+    };
+    text.chars().map(safe).collect()
+}
