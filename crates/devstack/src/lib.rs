@@ -1,7 +1,7 @@
 //! Postgres, RabbitMQ and Jaeger as child processes, for `sagashop up` and for tests.
 //!
 //! [`Tools`] installs the servers, [`Process`] keeps each one running, and [`Proxy`] breaks the network
-//! between a server and its clients. Everything listens on loopback, and nothing outlives this process.
+//! between a server and its clients. [`Shop`] runs our own services on them. Everything listens on loopback, and nothing outlives this process.
 
 mod background;
 mod files;
@@ -12,6 +12,8 @@ mod postgres;
 mod process;
 mod proxy;
 mod rabbitmq;
+mod servers;
+mod shop;
 mod tools;
 
 pub use jaeger::Jaeger;
@@ -21,4 +23,6 @@ pub use postgres::Postgres;
 pub use process::{Launch, Process};
 pub use proxy::{Mode, Proxy};
 pub use rabbitmq::RabbitMq;
+pub use servers::{Servers, Wiring};
+pub use shop::{Plan, Shop};
 pub use tools::Tools;

@@ -1,0 +1,1 @@
+//! The `sagabus` library by itself.

@@ -1,0 +1,1 @@
+//! The catalogue, the pages and the generated API descriptions.
