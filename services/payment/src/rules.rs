@@ -46,7 +46,7 @@ pub enum Payment {
 }
 
 /// A call to the provider. Each is safe to repeat.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data")]
 pub enum Call {
     OpenIntent { order_id: OrderId, charge: Charge },
@@ -60,7 +60,7 @@ pub struct Input {
     pub news: News,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum News {
     // From the shop. `Placed` and `Reserved` together, in either order, mean `Due`.
     Placed(Charge),
