@@ -17,6 +17,8 @@ pub enum Card {
     RefundFails,
     /// As `Slow`, and its refund is pending for a moment.
     RefundPending,
+    /// As `Slow`, and its first refund is pending for a moment, then fails.
+    RefundFailsLater,
     /// Takes the money, and drops the connection.
     LostResponse,
     /// Answers 500, then 429, then succeeds.
@@ -36,6 +38,7 @@ impl Card {
             "pm_sandbox_slow" => Self::Slow,
             "pm_sandbox_refund_fails" => Self::RefundFails,
             "pm_sandbox_refund_pending" => Self::RefundPending,
+            "pm_sandbox_refund_fails_later" => Self::RefundFailsLater,
             "pm_sandbox_lost_response" => Self::LostResponse,
             "pm_sandbox_flaky" => Self::Flaky,
             "pm_sandbox_processing" => Self::Processing,

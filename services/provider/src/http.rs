@@ -11,10 +11,11 @@ use sagabus::{Context, Requests};
 use sqlx::PgPool;
 use uuid::Uuid;
 
+use crate::ledger::{Intent, Status};
 use crate::params::{Params, required};
-use crate::rules::{Input, Intent, Operation, Status};
+use crate::rules::{Input, Operation};
 use crate::store::{self, CARDS, INTENTS, REFUNDS};
-use crate::wire::{self, Answer, CARD, INTENT, REFUND};
+use crate::wire::{self, Answer, CARD, INTENT, Outcome, REFUND};
 use crate::{Provider, mishaps};
 
 struct Ledger {
@@ -23,7 +24,6 @@ struct Ledger {
 }
 
 type Shared = State<Arc<Ledger>>;
-type Outcome = Result<Answer, Answer>;
 
 pub fn routes(chassis: &Chassis, requests: Requests<Provider>) -> anyhow::Result<Router> {
     chassis.settings.provider_key()?;

@@ -4,8 +4,11 @@
 
 mod cards;
 mod http;
+mod intents;
+mod ledger;
 mod mishaps;
 mod params;
+mod refunds;
 mod rules;
 mod store;
 mod wire;
@@ -15,7 +18,8 @@ use contracts::ServiceName;
 use sagabus::{Failure, Never, Service};
 use sqlx::PgConnection;
 
-use crate::rules::{Effects, Input, Promise, State};
+use crate::ledger::State;
+use crate::rules::{Effects, Input, Promise};
 use crate::wire::Answer;
 
 pub async fn run() -> anyhow::Result<()> {

@@ -9,7 +9,7 @@ use axum::http::Method;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::rules::Metadata;
+use crate::ledger::Metadata;
 use crate::wire::{self, Answer};
 
 pub struct Params {

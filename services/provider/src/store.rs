@@ -6,7 +6,8 @@ use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::cards::{Card, Prepaid};
-use crate::rules::{Input, Intent, Operation, Promise, Refund, State, Stored};
+use crate::ledger::{Intent, Refund, State, Stored};
+use crate::rules::{Input, Operation, Promise};
 
 pub static INTENTS: StateTable<Uuid, Intent> = StateTable::new("intent", "id");
 pub static REFUNDS: StateTable<Uuid, Refund> = StateTable::new("refund", "id");
@@ -26,7 +27,8 @@ pub async fn load(tx: &mut PgConnection, inputs: &[&Input]) -> sqlx::Result<Stat
             Operation::Cancel { id } | Operation::Complete(Promise::CompleteCharge(id)) => {
                 intent_ids.push(*id)
             }
-            Operation::Refund { id, intent, .. } => {
+            Operation::Refund { id, intent, .. }
+            | Operation::Complete(Promise::FailRefund { id, intent }) => {
                 intent_ids.push(*intent);
                 refund_ids.push(*id);
             }

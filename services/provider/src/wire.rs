@@ -4,11 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::rules::{Intent, Metadata, Refund, Status};
+use crate::ledger::{Intent, Metadata, Refund, Status};
 
 pub const INTENT: &str = "pi_";
 pub const REFUND: &str = "re_";
 pub const CARD: &str = "pm_prepaid_";
+
+/// A refusal is an answer too.
+pub type Outcome = Result<Answer, Answer>;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
