@@ -3,4 +3,5 @@
 mod bus;
 mod checkout;
 mod harness;
+mod provider;
 mod website;

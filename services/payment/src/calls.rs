@@ -18,56 +18,54 @@ const MAX_KEYS: u32 = 20;
 pub async fn make(provider: &Stripe, call: Call) -> Result<Input, Failure> {
     let (order_id, news) = match call {
         Call::OpenIntent { order_id, charge } => {
-            (order_id, open(provider, order_id, &charge).await)
+            (order_id, or_refusal(open(provider, order_id, &charge).await, declined)?)
         }
-        Call::ConfirmIntent { order_id, intent } => (order_id, confirm(provider, &intent).await),
+        Call::ConfirmIntent { order_id, intent } => {
+            (order_id, or_refusal(confirm(provider, &intent).await, declined)?)
+        }
         Call::ReverseIntent { order_id, intent, failures } => {
-            match reverse(provider, order_id, &intent, failures).await {
-                Err(Error::Refused { code }) => {
-                    let cause = format!("the provider refused the refund ({code})");
-                    (order_id, Ok(News::UndoFailed { earlier_failures: failures, cause }))
-                }
-                outcome => (order_id, outcome),
-            }
+            let failed = |code| News::UndoFailed {
+                earlier_failures: failures,
+                cause: format!("the provider refused the refund ({code})"),
+            };
+            (order_id, or_refusal(reverse(provider, order_id, &intent, failures).await, failed)?)
         }
     };
-    match news {
-        Ok(news) => Ok(Input { order_id, news }),
-        Err(Error::Unavailable { outage, .. }) => Err(outage.into()),
-        Err(Error::Refused { code }) => {
-            Err(format!("the provider refused the call ({code})").into())
-        }
-    }
+    Ok(Input { order_id, news })
+}
+
+/// A refusal is news for the rules. An outage is not: the call is made again.
+fn or_refusal(
+    outcome: Result<News, Error>,
+    refusal: impl FnOnce(String) -> News,
+) -> Result<News, Outage> {
+    outcome.or_else(|error| match error {
+        Error::Refused { code } => Ok(refusal(code)),
+        Error::Unavailable { outage, .. } => Err(outage),
+    })
+}
+
+/// Safe whatever the cause, because the undo that follows looks at the intent itself.
+fn declined(code: String) -> News {
+    News::Refused { code }
 }
 
 async fn open(provider: &Stripe, order_id: OrderId, charge: &Charge) -> Result<News, Error> {
-    match provider.create_intent(order_id, charge).await {
-        Ok(intent) => Ok(News::Opened { intent: intent.id }),
-        Err(Error::Refused { code }) => Ok(News::Refused { code }),
-        Err(unavailable) => Err(unavailable),
-    }
+    Ok(News::Opened { intent: provider.create_intent(order_id, charge).await?.id })
 }
 
 async fn confirm(provider: &Stripe, id: &str) -> Result<News, Error> {
-    let intent = match provider.confirm_intent(id).await {
-        Ok(intent) => intent,
-        // Declined, confirmed before, or no answer: only the intent itself can tell.
-        Err(error) => match provider.retrieve_intent(id).await? {
-            Intent { status: IntentStatus::RequiresConfirmation, .. } => return Err(error),
-            intent => intent,
-        },
-    };
+    let (intent, error) = resolve(provider, id, provider.confirm_intent(id).await).await?;
     match intent.status {
         IntentStatus::Succeeded => Ok(News::Succeeded),
         IntentStatus::RequiresPaymentMethod | IntentStatus::Canceled => {
-            Ok(News::Refused { code: intent.decline_code() })
+            Ok(declined(intent.decline_code()))
         }
-        // No customer is here to pass a challenge. The undo that follows cancels the intent.
-        IntentStatus::RequiresAction => {
-            Ok(News::Refused { code: "authentication_required".to_owned() })
-        }
-        IntentStatus::RequiresConfirmation | IntentStatus::Processing => {
-            Err(not_yet("the charge is still processing"))
+        // No customer is here to pass a challenge.
+        IntentStatus::RequiresAction => Ok(declined("authentication_required".to_owned())),
+        IntentStatus::Processing => Err(not_yet("the charge is still processing")),
+        IntentStatus::RequiresConfirmation => {
+            Err(error.unwrap_or_else(|| not_yet("the intent is not confirmed yet")))
         }
     }
 }
@@ -78,49 +76,60 @@ async fn reverse(
     id: &str,
     failures: u32,
 ) -> Result<News, Error> {
-    let (status, refusal) = match provider.cancel_intent(id).await {
-        Ok(intent) => (intent.status, None),
-        Err(error) => (provider.retrieve_intent(id).await?.status, Some(error)),
-    };
-    match status {
+    let (intent, error) = resolve(provider, id, provider.cancel_intent(id).await).await?;
+    match intent.status {
         IntentStatus::Canceled => Ok(News::Undone { refunded: false }),
-        IntentStatus::Succeeded => refund(provider, order_id, id, failures).await,
+        IntentStatus::Succeeded => {
+            refund(provider, order_id, &intent, failures).await?;
+            Ok(News::Undone { refunded: true })
+        }
         IntentStatus::Processing => Err(not_yet("the charge is still processing")),
-        _ => Err(refusal.unwrap_or_else(|| not_yet("the intent is not cancelled yet"))),
+        _ => Err(error.unwrap_or_else(|| not_yet("the intent is not cancelled yet"))),
     }
 }
 
+/// Refused, done before, or no answer: after any error, only the intent itself can tell.
+async fn resolve(
+    provider: &Stripe,
+    id: &str,
+    outcome: Result<Intent, Error>,
+) -> Result<(Intent, Option<Error>), Error> {
+    match outcome {
+        Ok(intent) => Ok((intent, None)),
+        Err(error) => Ok((provider.retrieve_intent(id).await?, Some(error))),
+    }
+}
+
+/// Succeeds once the whole amount is back with the customer, whoever refunded it.
 async fn refund(
     provider: &Stripe,
     order_id: OrderId,
-    intent: &str,
+    intent: &Intent,
     failures: u32,
-) -> Result<News, Error> {
+) -> Result<(), Error> {
+    let pending = || not_yet("the refund is still pending");
     for spoilt_keys in 0..MAX_KEYS {
-        let earlier = provider.list_refunds(intent).await?;
-        let refund = match earlier.iter().find(|refund| refund.status != RefundStatus::Failed) {
-            Some(live) => live.clone(),
-            None => match provider
-                .create_refund(
-                    order_id,
-                    intent,
-                    &format!("refund-{order_id}-{failures}-{spoilt_keys}"),
-                )
-                .await
-            {
-                // A replayed answer is as it was then. The list is as it is now.
-                Ok(refund) => {
-                    earlier.into_iter().find(|listed| listed.id == refund.id).unwrap_or(refund)
-                }
-                Err(Error::Unavailable { replayed: true, .. }) => continue,
-                // Another worker got there first.
-                Err(Error::Refused { code }) if code == "charge_already_refunded" => continue,
-                Err(error) => return Err(error),
-            },
+        let earlier = provider.list_refunds(&intent.id).await?;
+        let with_status = |status| earlier.iter().filter(move |refund| refund.status == status);
+        let returned: i64 = with_status(RefundStatus::Succeeded).map(|refund| refund.amount).sum();
+        if returned >= intent.amount {
+            return Ok(());
+        } else if with_status(RefundStatus::Pending).next().is_some() {
+            return Err(pending());
+        }
+
+        let key = format!("refund-{order_id}-{failures}-{spoilt_keys}");
+        let answer = match provider.refund_the_rest(order_id, &intent.id, &key).await {
+            Err(Error::Unavailable { replayed: true, .. }) => continue,
+            // Another worker got there first.
+            Err(Error::Refused { code }) if code == "charge_already_refunded" => continue,
+            answer => answer?,
         };
+        // A replayed answer is as it was then. The list is as it is now.
+        let refund = earlier.into_iter().find(|listed| listed.id == answer.id).unwrap_or(answer);
         return match refund.status {
-            RefundStatus::Succeeded => Ok(News::Undone { refunded: true }),
-            RefundStatus::Pending => Err(not_yet("the refund is still pending")),
+            RefundStatus::Succeeded => Ok(()),
+            RefundStatus::Pending => Err(pending()),
             RefundStatus::Failed => {
                 Err(Error::Refused { code: refund.failure_reason.unwrap_or("failed".to_owned()) })
             }

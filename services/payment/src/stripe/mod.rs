@@ -1,5 +1,7 @@
 //! The part of Stripe's v1 API that payment uses.
 
+mod objects;
+
 use std::time::{Duration, Instant};
 
 use chassis::{Chassis, telemetry};
@@ -11,6 +13,11 @@ use sagabus::{Health, Outage};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use self::objects::{Codes, Refund};
+pub use self::objects::{Intent, IntentStatus, RefundStatus};
+
+/// Without this, the account's own version applies, and newer ones refuse `payment_method_types`.
+const API_VERSION: &str = "2025-08-27.basil";
 const PART: &str = "provider";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -19,61 +26,6 @@ pub enum Error {
     Refused { code: String },
     /// Anything may have happened. `replayed` marks an error stored under the idempotency key.
     Unavailable { outage: Outage, replayed: bool },
-}
-
-#[derive(Deserialize)]
-pub struct Intent {
-    pub id: String,
-    pub status: IntentStatus,
-    last_payment_error: Option<Codes>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum IntentStatus {
-    RequiresPaymentMethod,
-    RequiresConfirmation,
-    RequiresAction,
-    Canceled,
-    Succeeded,
-    #[serde(other)]
-    Processing,
-}
-
-#[derive(Clone, Deserialize)]
-pub struct Refund {
-    pub id: String,
-    pub status: RefundStatus,
-    pub failure_reason: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RefundStatus {
-    Succeeded,
-    #[serde(alias = "canceled")]
-    Failed,
-    #[serde(other)]
-    Pending,
-}
-
-/// An error's codes. Its message is never read, because it may quote the payment method.
-#[derive(Deserialize)]
-struct Codes {
-    code: Option<String>,
-    decline_code: Option<String>,
-}
-
-impl Codes {
-    fn best(self) -> Option<String> {
-        self.decline_code.or(self.code)
-    }
-}
-
-impl Intent {
-    pub fn decline_code(self) -> String {
-        self.last_payment_error.and_then(Codes::best).unwrap_or("card_declined".to_owned())
-    }
 }
 
 #[derive(Clone)]
@@ -134,7 +86,7 @@ impl Stripe {
         self.call(Method::GET, "/v1/payment_intents/{id}", id, |request| request).await
     }
 
-    pub async fn create_refund(
+    pub async fn refund_the_rest(
         &self,
         order_id: OrderId,
         intent: &str,
@@ -186,19 +138,19 @@ impl Stripe {
         id: &str,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, Error> {
-        let request =
-            self.client.request(method, format!("{}{}", self.url, template.replace("{id}", id)));
+        let url = format!("{}{}", self.url, template.replace("{id}", id));
+        let request = self.client.request(method, url).bearer_auth(&self.key);
+        let request = fill(request.header("stripe-version", API_VERSION));
         let started = Instant::now();
-        let outcome =
-            match telemetry::send(fill(request.bearer_auth(&self.key)), Some(template)).await {
-                Ok(response) if response.status().is_success() => {
-                    response.json().await.map_err(|_| unavailable("gave no whole answer"))
-                }
-                Ok(response) => Err(self.classify(response).await),
-                Err(error) if error.is_connect() => Err(self.down("cannot be reached")),
-                Err(error) if error.is_timeout() => Err(self.down("does not answer in time")),
-                Err(_) => Err(unavailable("gave no whole answer")),
-            };
+        let outcome = match telemetry::send(request, Some(template)).await {
+            Ok(response) if response.status().is_success() => {
+                response.json().await.map_err(|_| unavailable("gave no whole answer"))
+            }
+            Ok(response) => Err(self.classify(response).await),
+            Err(error) if error.is_connect() => Err(self.down("cannot be reached")),
+            Err(error) if error.is_timeout() => Err(self.down("does not answer in time")),
+            Err(_) => Err(unavailable("gave no whole answer")),
+        };
         let result = match &outcome {
             Ok(_) => "ok",
             Err(Error::Refused { .. }) => "refused",
@@ -221,17 +173,21 @@ impl Stripe {
         let retry_after = Duration::from_secs(
             header("retry-after").and_then(|seconds| seconds.parse().ok()).unwrap_or(0).min(60),
         );
-        let may_pass = status.is_server_error()
-            || matches!(status, StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS);
-        let should_retry = header("stripe-should-retry").and_then(|advice| advice.parse().ok());
-        // "Do not retry" on a 500 means that it is stored under its key, not that nothing happened.
-        let replayed = status.is_server_error()
-            && (header("idempotent-replayed") == Some("true") || should_retry == Some(false));
+        let advice = header("stripe-should-retry").and_then(|advice| advice.parse().ok());
+        // Whatever the advice, a 5xx may have moved money, and a 429 says nothing about the card.
+        let is_undecided = status.is_server_error()
+            || status == StatusCode::TOO_MANY_REQUESTS
+            || advice.unwrap_or(status == StatusCode::CONFLICT);
+        let replayed = header("idempotent-replayed") == Some("true");
 
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             return self.down("refuses our key; check SAGASHOP_PROVIDER_KEY");
         }
-        if should_retry.unwrap_or(may_pass) || status.is_server_error() {
+        // Until the probe has passed, a 404 may be about a wrong URL, and not about the card.
+        if status == StatusCode::NOT_FOUND && self.health.is_down(PART) {
+            return unavailable("answered 404; check SAGASHOP_PROVIDER_URL");
+        }
+        if is_undecided {
             let outage = Outage { cause: format!("the provider answered {status}"), retry_after };
             return Error::Unavailable { outage, replayed };
         }
