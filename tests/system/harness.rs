@@ -1,11 +1,12 @@
 //! Servers that the tests share, and a shop of its own for each test.
 
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Output};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use contracts::api::{NewOrder, Order};
 use contracts::{ServiceName, Sku, Style};
 use devstack::{Plan, Process, Servers, Shop, Wiring};
@@ -14,6 +15,7 @@ use lab::load::{item, new_order};
 use lab::{Client, eventually};
 use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
+use tokio::process::Command;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
@@ -152,6 +154,24 @@ impl TestShop {
         Ok(std::fs::read_to_string(self.dir().join(format!("logs/{service}.log")))?)
     }
 
+    /// Puts bytes straight into a service's queue.
+    pub async fn deliver(&self, service: ServiceName, body: &[u8]) -> Result<()> {
+        let connection =
+            lapin::Connection::connect(&self.stack.amqp_url, Default::default()).await?;
+        let channel = connection.create_channel().await?;
+        channel.confirm_select(Default::default()).await?;
+        let queue = service.to_string().into();
+        channel
+            .basic_publish("".into(), queue, Default::default(), body, Default::default())
+            .await?
+            .await?;
+        Ok(())
+    }
+
+    pub async fn metric(&self, service: ServiceName, series: &str) -> Result<f64> {
+        metric_at(&self.stack.service_urls[&service][0], series).await
+    }
+
     pub fn dir(&self) -> PathBuf {
         self.shop.dir.clone()
     }
@@ -171,4 +191,48 @@ impl TestShop {
 /// An order for one unit.
 pub fn one(sku: &Sku, card: &str, style: Style) -> NewOrder {
     new_order(vec![item(sku.clone(), 1)], card, style, None)
+}
+
+/// The value of one series, written as `/metrics` writes it.
+pub async fn metric_at(url: &str, series: &str) -> Result<f64> {
+    let text = reqwest::get(format!("{url}/metrics")).await?.text().await?;
+    let value = text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+    Ok(value.with_context(|| format!("no {series} in\n{text}"))?.parse()?)
+}
+
+pub fn command(data_dir: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments.split(' ')).env("SAGASHOP_DATA_DIR", data_dir).kill_on_drop(true);
+    command
+}
+
+/// Runs the program to its end.
+pub async fn sagashop(data_dir: &Path, arguments: &str) -> Result<Ran> {
+    let Output { status, stdout, stderr } = command(data_dir, arguments).output().await?;
+    Ok(Ran { status, stdout: String::from_utf8(stdout)?, stderr: String::from_utf8(stderr)? })
+}
+
+pub struct Ran {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn succeeded(self) -> String {
+        assert!(self.status.success(), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    #[track_caller]
+    pub fn json(self) -> serde_json::Value {
+        serde_json::from_str(&self.succeeded()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn failed(self) -> String {
+        assert!(!self.status.success(), "{}", self.stdout);
+        self.stderr
+    }
 }

@@ -1,6 +1,16 @@
 //! Black-box tests, on real Postgres, RabbitMQ and Jaeger servers.
 
+mod audit;
 mod bus;
 mod checkout;
+mod commands;
+mod failed_messages;
 mod harness;
+mod history;
+mod outages;
+mod replicas;
+mod requests;
+mod telemetry;
+mod traces;
+mod up;
 mod website;
