@@ -12,7 +12,7 @@ compose=()
 
 say() { echo "compose-smoke: $*"; }
 fail() { say "FAILED: $*" >&2 && exit 1; }
-compose() { "${compose[@]}" --file docker-compose.yml --env-file /dev/null "$@"; }
+compose() { "${compose[@]}" --file docker-compose.yml --env-file "$cache/empty.env" "$@"; }
 get() { curl --silent --fail --noproxy '*' --max-time 10 "$@"; }
 
 # Shows a command's output only if it fails.
@@ -119,6 +119,8 @@ clean_up() {
 
 docker info >/dev/null || fail "no Docker engine answers"
 mkdir -p "$cache"
+# In place of the developer's own .env.
+touch "$cache/empty.env"
 # One run at a time, since cleaning up removes another run's unfinished layers.
 exec 9>"$cache/lock" && flock 9
 trap clean_up EXIT
