@@ -26,7 +26,7 @@ fault() { quietly "$sagashop" fault "$@"; }
 # Waits for these alerts, each NAME or NAME/JOB.
 expect() {
     for alert; do
-        local job=.*
+        local job='.*'
         [[ $alert == */* ]] && job=${alert#*/}
         eventually holds "ALERTS{alertname=\"${alert%/*}\", job=~\"$job\", alertstate=\"firing\"}"
         echo "${alert%/*}" >>"$work/fired"

@@ -22,6 +22,7 @@ pub fn routes(chassis: &Chassis, requests: Requests<Inventory>) -> Router {
         .route("/api/stock/{sku}/receipts", post(receive).with_state(requests))
         .route("/api/reservations", get(reservations))
         .route("/internal/announce", post(announce_all))
+        .route("/internal/revisions", get(revisions))
         .with_state(chassis.bus.pool().clone())
 }
 
@@ -73,4 +74,8 @@ async fn announce_all(State(pool): State<PgPool>) -> Answer<Affected> {
         (after, count) = (last, count + size as u64);
     }
     Ok(Json(Affected { count }))
+}
+
+async fn revisions(State(pool): State<PgPool>) -> Answer<i64> {
+    Ok(Json(store::sum_of_revisions(&pool).await?))
 }

@@ -135,3 +135,8 @@ pub async fn unannounce(pool: &PgPool, after: &str) -> sqlx::Result<(Option<Stri
     .fetch_one(pool)
     .await
 }
+
+/// Revisions only grow, so a read model whose own sum stays lower has missed an event.
+pub async fn sum_of_revisions(pool: &PgPool) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT coalesce(sum(revision), 0)::bigint FROM stock").fetch_one(pool).await
+}

@@ -21,6 +21,7 @@ pub fn routes(chassis: &Chassis) -> Router {
     Router::new()
         .route("/api/products/{sku}", get(show).put(edit))
         .route("/internal/announce", post(announce_all))
+        .route("/internal/revisions", get(revisions))
         .with_state(chassis.bus.clone())
 }
 
@@ -84,6 +85,12 @@ async fn announce_all(State(bus): State<Bus>) -> Answer<Affected> {
         tx.commit().await?;
         bus.wake();
     }
+}
+
+/// Revisions only grow, so a read model whose own sum stays lower has missed an event.
+async fn revisions(State(bus): State<Bus>) -> Answer<i64> {
+    let sum = sqlx::query_scalar("SELECT coalesce(sum(revision), 0)::bigint FROM product");
+    Ok(Json(sum.fetch_one(bus.pool()).await?))
 }
 
 fn checked<'a>(field: &str, text: &'a str, least: usize, most: usize) -> Result<&'a str, Problem> {

@@ -47,6 +47,8 @@ impl Upstream {
         let client = Client::builder()
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
             .no_proxy()
+            // Services talk plain HTTP on a private network, so there are no certificates to load.
+            .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(2))
             .timeout(TIMEOUT)

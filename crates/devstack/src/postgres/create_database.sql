@@ -3,6 +3,9 @@
 
 SELECT pg_advisory_lock(hashtext(:'name'));
 
+-- Stretching adds nothing to 128 random bits, and would slow every new connection.
+SET scram_iterations = 1;
+
 SELECT format('CREATE ROLE %I LOGIN REPLICATION PASSWORD %L', :'name', :'password')
 WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = :'name') \gexec
 

@@ -23,7 +23,8 @@ pub async fn run(args: Args) -> Result<bool> {
 
 pub async fn health() -> Result<bool> {
     let url = format!("http://127.0.0.1:{}/readyz", Settings::from_env()?.listen.port());
-    let response = reqwest::Client::builder().no_proxy().build()?.get(url).send().await?;
+    let response =
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?.get(url).send().await?;
     let is_ready = response.status().is_success();
     println!("{}", response.text().await?.trim());
     Ok(is_ready)
