@@ -148,7 +148,7 @@ impl Order {
         match (self.status, happening) {
             (Pending, Confirm) if effects.now < self.deadline => self.conclude(None, effects),
             (Pending, Confirm | Reminder { .. }) => {
-                self.conclude(Some(Reason::DeadlinePassed), effects)
+                self.conclude(Some(Reason::DeadlinePassed), effects);
             }
             (Pending, Cancel(reason)) => self.conclude(Some(reason), effects),
             // The first decision wins. A charge that came too late is undone by OrderCancelled.
@@ -158,7 +158,7 @@ impl Order {
 
             (Confirmed, StockCommitted) | (Cancelled, StockReleased) => self.stock_settled = true,
             (Cancelled, PaymentReversed) => {
-                (self.money_settled, self.settlement) = (true, Settlement::Pending)
+                (self.money_settled, self.settlement) = (true, Settlement::Pending);
             }
             (Cancelled, ReversalFailed) if self.money_settled => {}
             (Cancelled, ReversalFailed) => self.settlement = Settlement::NeedsAttention,

@@ -43,7 +43,7 @@ pub async fn gate(State(chassis): State<Arc<Chassis>>, request: Request, next: N
         // A body that fails at once makes the server drop the connection before it has written anything.
         Some(Delivery::Lost) => {
             *response.body_mut() =
-                Body::from_stream(futures::stream::iter([Err::<Bytes, _>("lost")]))
+                Body::from_stream(futures::stream::iter([Err::<Bytes, _>("lost")]));
         }
         Some(Delivery::Prompt) | None => {}
     }

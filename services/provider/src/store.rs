@@ -25,7 +25,7 @@ pub async fn load(tx: &mut PgConnection, inputs: &[&Input]) -> sqlx::Result<Stat
                 methods.extend(payment_method);
             }
             Operation::Cancel { id } | Operation::Complete(Promise::CompleteCharge(id)) => {
-                intent_ids.push(*id)
+                intent_ids.push(*id);
             }
             Operation::Refund { id, intent, .. }
             | Operation::Complete(Promise::FailRefund { id, intent }) => {

@@ -122,7 +122,7 @@ impl Stripe {
                 match listing.await {
                     Ok(_) => self.health.up(PART),
                     Err(Error::Refused { code }) => {
-                        self.health.down(PART, format!("does not answer as Stripe does ({code})"))
+                        self.health.down(PART, format!("does not answer as Stripe does ({code})"));
                     }
                     Err(Error::Unavailable { outage, .. }) => self.health.down(PART, outage.cause),
                 }
