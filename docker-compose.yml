@@ -117,6 +117,15 @@ services:
     depends_on:
       web: { condition: service_healthy }
 
+  prometheus:
+    <<: *long-running
+    profiles: [prometheus]
+    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
+    volumes:
+      - ./docker/prometheus:/etc/prometheus:ro,z
+      - prometheus:/prometheus
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+
   postgres:
     <<: *long-running
     image: ${POSTGRES_IMAGE:-postgres:18}
@@ -171,5 +180,6 @@ services:
 
 volumes:
   postgres:
+  prometheus:
   rabbitmq:
   sagashop:

@@ -1,45 +1,23 @@
 #!/usr/bin/env bash
 # Runs the real Dockerfile and docker-compose.yml: up from nothing, an order, its trace, down, up, the order again.
+# Then the load and Prometheus profiles, and containers killed under load.
 #
 #   compose-smoke.sh             on stand-in images, with docker-compose and with current Compose (needs root)
 #   compose-smoke.sh --official  on the official images, with `docker compose`
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sagashop/compose-smoke
 export COMPOSE_PROJECT_NAME=sagashop-smoke-$$
 compose=()
+# The containers to kill under load. None named means all of them.
+victims=()
 
-say() { echo "compose-smoke: $*"; }
-fail() { say "FAILED: $*" >&2 && exit 1; }
 compose() { "${compose[@]}" --file docker-compose.yml --env-file "$cache/empty.env" "$@"; }
 get() { curl --silent --fail --noproxy '*' --max-time 10 "$@"; }
 
-# Shows a command's output only if it fails.
-quietly() {
-    "$@" >"$cache/step.log" 2>&1 || { tail -n 60 "$cache/step.log" >&2 && fail "$*"; }
-}
-
-eventually() {
-    local deadline=$((SECONDS + 120))
-    until "$@" >/dev/null; do
-        ((SECONDS < deadline)) || fail "gave up waiting for: $*"
-        sleep 1
-    done
-}
-
-need() {
-    for program; do
-        command -v "$program" >/dev/null || { quietly apt-get update && quietly apt-get install -y "$program"; }
-    done
-}
-
 choose_free_ports() {
-    local port=$((20000 + RANDOM % 10000))
-    for name in SAGASHOP_PORT JAEGER_PORT RABBITMQ_PORT RABBITMQ_UI_PORT; do
-        while (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null; do port=$((port + 1)); done
-        export "$name=$((port++))"
-    done
+    for name in SAGASHOP_PORT JAEGER_PORT RABBITMQ_PORT RABBITMQ_UI_PORT PROMETHEUS_PORT; do export "$name=$(free_port)"; done
 }
 
 use_stand_ins() {
@@ -52,7 +30,7 @@ use_stand_ins() {
     export DOCKER_BUILDKIT=0
     say "building the stand-in images"
     quietly scripts/stand-ins/build.sh
-    for name in base rust postgres rabbitmq jaeger; do export "${name^^}_IMAGE=sagashop-stand-in/$name"; done
+    for name in base rust postgres rabbitmq jaeger prometheus; do export "${name^^}_IMAGE=sagashop-stand-in/$name"; done
 
     # Built here, on the host's network, so that Compose finds every step in the cache.
     # The first tag keeps the compiled dependencies for the next run.
@@ -104,17 +82,29 @@ smoke_test() {
     order_is_settled "$order" >/dev/null || fail "the order did not outlast the containers"
     [ "$(compose exec -T web sagashop token)" = "$token" ] || fail "the operator token changed"
     place_order >/dev/null
-    quietly compose down --volumes
+
+    say "everyday load, and Prometheus"
+    quietly compose --profile load --profile prometheus up --detach --no-deps load prometheus
+    eventually prometheus_finds 'count(up == 1) == 10 and sum(sagashop_orders_total) > 10'
+    COMPOSE="${compose[*]} --file docker-compose.yml --env-file $cache/empty.env" scripts/compose-chaos.sh "${victims[@]}"
+    take_down
 }
+
+prometheus_finds() {
+    get "http://127.0.0.1:$PROMETHEUS_PORT/api/v1/query" --data-urlencode "query=$1" | jq -e '.data.result != []'
+}
+
+take_down() { compose --profile load --profile prometheus down --volumes >/dev/null 2>&1; }
 
 clean_up() {
     local status=$?
     if ((${#compose[@]})); then
         ((status == 0)) || compose logs --tail 30 >&2 || true
-        compose down --volumes >/dev/null 2>&1 || true
+        take_down || true
     fi
     docker images --format '{{.Repository}}' | grep -E "^$COMPOSE_PROJECT_NAME([-_]|$)" | xargs -r docker rmi >/dev/null || true
     docker image prune --force --filter label=sagashop.stand-in >/dev/null
+    stop_jobs
 }
 
 docker info >/dev/null || fail "no Docker engine answers"
@@ -131,7 +121,7 @@ if [ "${1:-}" = --official ]; then
     smoke_test docker compose
 else
     use_stand_ins
-    smoke_test docker-compose
-    smoke_test "$cache/compose/bin/docker-compose"
+    victims=(payment) && smoke_test docker-compose
+    victims=() && smoke_test "$cache/compose/bin/docker-compose"
 fi
 say "passed"

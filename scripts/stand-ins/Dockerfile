@@ -51,3 +51,10 @@ RUN install-packages jaeger-all-in-one python=3.13 opentelemetry-proto \
 COPY jaeger.py /usr/local/bin/
 USER 10001
 ENTRYPOINT ["jaeger.py"]
+
+# For prom/prometheus.
+FROM base AS prometheus
+RUN apt-get update && apt-get install -y --no-install-recommends prometheus && install -d -o nobody /prometheus
+USER nobody
+ENTRYPOINT ["prometheus"]
+CMD ["--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus"]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the images sagashop-stand-in/{base,rust,postgres,rabbitmq,jaeger} without pulling any.
+# Builds the images sagashop-stand-in/{base,rust,postgres,rabbitmq,jaeger,prometheus} without pulling any.
 # Needs root, debootstrap, micromamba and Rust. Docker's cache makes a second run quick.
 set -euo pipefail
 
@@ -22,7 +22,7 @@ fi
 cp -r "$(dirname "$0")" "$work/context"
 cp "$(command -v micromamba)" "$work/context/micromamba"
 cp "${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" "$work/context/ca-certificates.crt"
-for image in base rust postgres rabbitmq jaeger; do
+for image in base rust postgres rabbitmq jaeger prometheus; do
     docker build --force-rm --network host --build-arg "TOOLCHAIN=$toolchain" \
         --target "$image" --tag "sagashop-stand-in/$image" "$work/context"
 done

@@ -12,7 +12,7 @@ const EVERYDAY_RATE: f64 = 5.;
 
 /// Place orders as fast as asked, count those that are decided, and end with an audit
 ///
-/// It adds products of its own, named ZZ-LOAD-…, to the catalogue.
+/// It adds products of its own, named ZZ-LOAD-…, to the catalogue. Ctrl-C ends the load early.
 #[derive(clap::Args)]
 pub struct Args {
     /// Closed loop: clients that each wait for an outcome before ordering again
@@ -77,10 +77,16 @@ pub async fn run(args: Args) -> Result<bool> {
     } else {
         DEFAULT_DURATION
     });
-    let _ = tokio::time::timeout(duration, load.watch(&progress)).await;
+    tokio::select! {
+        _ = tokio::time::timeout(duration, load.watch(&progress)) => {}
+        signal = chassis::terminated() => signal?,
+    }
 
     progress.set_message("waiting for every order to settle, then auditing");
-    let report = load.finish().await?;
+    let report = tokio::select! {
+        report = load.finish() => report?,
+        _ = chassis::terminated() => anyhow::bail!("interrupted"),
+    };
     drop(progress);
     args.output.print(&report)?;
     Ok(report.holds())
