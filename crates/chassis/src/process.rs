@@ -137,6 +137,7 @@ fn bus_config(service: ServiceName, settings: &Settings) -> anyhow::Result<Confi
     let mut config = Config::new(service.to_string());
     config.max_batch = settings.max_batch;
     config.workers = settings.workers;
+    config.handlers = settings.workers;
     config.retention = settings.retention;
     config.patience = Duration::from_secs(4);
     if service != ServiceName::Provider {

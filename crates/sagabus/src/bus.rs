@@ -4,24 +4,24 @@ use std::time::Duration;
 use sqlx::PgPool;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::broker::relay::{self, Outgoing};
 use crate::error::describe;
 use crate::handler::Plain;
 use crate::health::DATABASE;
 use crate::metrics::Metrics;
+use crate::stage::Stage;
 use crate::store::journal;
-use crate::{Config, Failure, Handler, Health, Requests, Service, work};
+use crate::{Broker, Config, Failure, Handler, Health, Requests, Service, work};
 
 /// How often the tables are searched for rows that have come due.
 pub(crate) const POLL: Duration = Duration::from_millis(250);
 /// How long housekeeping waits for Postgres.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One service's connection to its database and the broker. Clones share everything.
+///
+/// It runs until [`shutdown`](Self::shutdown), even if it is dropped.
 #[derive(Clone)]
 pub struct Bus(pub(crate) Arc<Shared>);
 
@@ -33,30 +33,10 @@ pub(crate) struct Shared {
     pub outgoing: mpsc::Sender<Outgoing>,
     pub sweep_now: Notify,
     pub paused: watch::Sender<bool>,
-    /// Stopped first, so that what it commits can still be sent.
+    // Stopped in this order, so that what is committed can still be sent.
     pub work: Stage,
+    pub sweep: Stage,
     pub transport: Stage,
-}
-
-/// Tasks that stop together.
-#[derive(Default)]
-pub(crate) struct Stage {
-    pub tasks: TaskTracker,
-    pub stop: CancellationToken,
-}
-
-impl Stage {
-    /// Runs a task that may be cut short at any point.
-    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(task));
-    }
-
-    async fn finish(&self) {
-        self.stop.cancel();
-        self.tasks.close();
-        // What is unfinished is still in a table or a queue.
-        let _ = timeout(SHUTDOWN_TIMEOUT, self.tasks.wait()).await;
-    }
 }
 
 impl Bus {
@@ -75,6 +55,7 @@ impl Bus {
             sweep_now: Notify::new(),
             paused: watch::Sender::new(false),
             work: Stage::default(),
+            sweep: Stage::default(),
             transport: Stage::default(),
         }));
         relay::start(&bus, rows);
@@ -85,12 +66,12 @@ impl Bus {
     /// Starts giving messages, promises and requests to a load, decide, save service.
     /// A bus runs one service or one handler.
     pub fn serve<S: Service>(&self, service: S) -> Requests<S> {
-        work::start(self, service, self.0.config.max_batch)
+        work::start(self, service, self.0.config.workers, self.0.config.max_batch)
     }
 
     /// Starts giving messages to a plain handler. A bus runs one service or one handler.
     pub fn consume(&self, handler: impl Handler) {
-        work::start(self, Plain { handler, bus: self.clone() }, 1);
+        work::start(self, Plain { handler, bus: self.clone() }, self.0.config.handlers, 1);
     }
 
     /// Stops or resumes taking messages from the queue. Requests, promises and the relay go on.
@@ -98,10 +79,12 @@ impl Bus {
         self.0.paused.send_if_modified(|current| std::mem::replace(current, paused) != paused);
     }
 
-    /// Finishes the inputs already taken, sends what they published, and stops.
+    /// Finishes the inputs already taken, sends what they published, and stops, within 7 seconds.
+    /// What is left then stays in a table or the queue.
     pub async fn shutdown(&self) {
-        self.0.work.finish().await;
-        self.0.transport.finish().await;
+        self.0.work.finish(Duration::from_secs(3)).await;
+        self.0.sweep.finish(Duration::from_secs(1)).await;
+        self.0.transport.finish(Duration::from_secs(3)).await;
     }
 
     /// What is down, for a readiness probe.
@@ -116,6 +99,11 @@ impl Bus {
 
     pub(crate) fn name(&self) -> &str {
         &self.0.config.name
+    }
+
+    /// The broker, if this service has a queue on it.
+    pub(crate) fn broker_with_queue(&self) -> Option<&Broker> {
+        self.0.config.broker.as_ref().filter(|broker| broker.topology.has_queue(self.name()))
     }
 
     /// Runs a background query, which doubles as the probe of Postgres.

@@ -14,11 +14,16 @@ pub struct Config {
     pub source: Source,
     /// The most inputs that a [`Service`](crate::Service) takes in one transaction. Default 1,000.
     pub max_batch: usize,
-    /// How many transactions run at once. Default 1, which makes the largest batches.
+    /// How many transactions a [`Service`](crate::Service) runs at once, each on a connection that
+    /// does not count against the pool's limit. Default 1, which makes the largest batches.
     pub workers: usize,
+    /// The same for a plain [`Handler`](crate::Handler). Default 4, so that one slow message does
+    /// not hold up the rest.
+    pub handlers: usize,
     /// How often an input may fail before it is parked. Default 5.
     pub max_attempts: u16,
-    /// How long a transaction may take before its connection is given up. Default 10 s.
+    /// How long a handler or a batch may take, and how long BEGIN and COMMIT may. An input that
+    /// runs out of it twice in a row has failed an attempt. Default 10 s.
     pub patience: Duration,
     /// How long duplicates and the journal are remembered. Default 24 hours.
     pub retention: Duration,
@@ -33,6 +38,7 @@ impl Config {
             source: Source::Handover,
             max_batch: 1000,
             workers: 1,
+            handlers: 4,
             max_attempts: 5,
             patience: Duration::from_secs(10),
             retention: Duration::from_secs(24 * 60 * 60),

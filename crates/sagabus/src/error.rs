@@ -1,6 +1,9 @@
 use std::any::Any;
 use std::iter::successors;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
+
+use futures::FutureExt;
 
 /// What the bus itself can fail with.
 #[derive(Debug, thiserror::Error)]
@@ -27,11 +30,15 @@ pub enum Error {
     /// The event is over [`MAX_EVENT_BYTES`](crate::MAX_EVENT_BYTES), or its routing key over 255.
     #[error("the event or its routing key is too long to send")]
     TooLong,
+    /// A service or a handler panicked. The source has what it said.
+    #[error("the handler panicked")]
+    Panicked(#[source] Failure),
 }
 
 /// Why an input could not be handled. It is retried with back-off, then parked.
 ///
-/// A refusal (no stock, a declined card) is a decision, not a failure.
+/// A refusal (no stock, a declined card) is a decision, not a failure. The error's own text goes
+/// in the journal, and groups the failed messages, so leave values and secrets to its source.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// A [`Failure`] that is not the input's fault. It uses up no attempts and parks nothing.
@@ -40,7 +47,7 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub struct Outage {
     /// What is down.
     pub cause: String,
-    /// The least time to wait before a promise is tried again.
+    /// The least time to wait before the input is tried again, up to an hour.
     pub retry_after: Duration,
 }
 
@@ -65,44 +72,12 @@ pub enum SubmitError {
     Failed(#[source] Failure),
 }
 
-/// Who is to blame for a failure, which settles what happens next.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Blame {
-    /// Wait for as long as it takes.
-    Outage,
-    /// A lost race, unless it keeps happening.
-    Race,
-    Input,
-}
-
-fn chain(failure: &Failure) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+pub(crate) fn chain(failure: &Failure) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
     successors(Some(failure.as_ref() as &dyn std::error::Error), |error| error.source())
 }
 
 pub(crate) fn outage(failure: &Failure) -> Option<&Outage> {
     chain(failure).find_map(|error| error.downcast_ref())
-}
-
-pub(crate) fn blame(failure: &Failure) -> Blame {
-    if outage(failure).is_some() {
-        return Blame::Outage;
-    }
-    let database = chain(failure).find_map(|error| match error.downcast_ref() {
-        Some(Error::Database(error)) => Some(error),
-        _ => error.downcast_ref::<sqlx::Error>(),
-    });
-    match database {
-        Some(sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut) => Blame::Outage,
-        Some(sqlx::Error::Database(error)) => match error.code().unwrap_or_default().as_bytes() {
-            // Unique violation; statement timeout.
-            b"23505" | b"57014" => Blame::Race,
-            // Connection, deadlock, resources, shutdown, I/O; a held lock; a read-only standby.
-            [b'0', b'8', ..] | [b'4', b'0', ..] | [b'5', b'3' | b'7' | b'8', ..] => Blame::Outage,
-            b"55P03" | b"25006" | b"25P03" => Blame::Outage,
-            _ => Blame::Input,
-        },
-        _ => Blame::Input,
-    }
 }
 
 /// The failure and its sources on one line.
@@ -122,7 +97,19 @@ pub(crate) fn printable(text: &str) -> String {
     text.chars().take(1000).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
-pub(crate) fn from_panic(panic: Box<dyn Any + Send>) -> Failure {
+/// Runs the user's code, whose panic must not end one of the bus's tasks.
+pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(from_panic)
+}
+
+pub(crate) async fn catch_async<T>(
+    code: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    AssertUnwindSafe(code).catch_unwind().await.map_err(from_panic)?
+}
+
+fn from_panic(panic: Box<dyn Any + Send>) -> Failure {
     let text = panic.downcast_ref::<String>().map(String::as_str);
-    format!("panicked: {}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("?")).into()
+    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("?");
+    Error::Panicked(text.into()).into()
 }

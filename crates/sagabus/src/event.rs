@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use crate::{Context, Error, Service, Trace};
+use crate::error::catch;
+use crate::{Context, Error, Failure, Service, Trace};
 
 /// The largest event, envelope included, that can be published or scheduled.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
@@ -116,8 +117,8 @@ impl Event {
         serde_json::from_str(&self.body).map_err(Error::Unreadable)
     }
 
-    pub fn input<S: Service>(&self) -> Result<S::Input, Error> {
-        S::hear(self.payload()?).ok_or(Error::Unexpected)
+    pub fn input<S: Service>(&self) -> Result<S::Input, Failure> {
+        Ok(catch(|| S::hear(self.payload()?).ok_or(Error::Unexpected))??)
     }
 
     pub fn route(&self) -> String {

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+mod blame;
 mod broker;
 mod bus;
 mod config;
@@ -14,6 +15,7 @@ mod metrics;
 mod rows;
 mod service;
 mod spans;
+mod stage;
 mod store;
 mod transaction;
 mod work;

@@ -75,7 +75,7 @@ impl Metrics {
         for outcome in ["handled", "duplicate", "stale", "retried", "postponed", "parked"] {
             metrics.count(outcome, 0);
         }
-        for reason in ["conflict", "lock_timeout", "outage"] {
+        for reason in ["conflict", "delay", "lock_timeout", "outage"] {
             metrics.setbacks.add(0, &[KeyValue::new("reason", reason)]);
         }
         metrics
@@ -101,15 +101,13 @@ impl Bus {
             outbox_age: oldest.map_or(0., |made| (Utc::now() - made).as_seconds_f64().max(0.)),
             parked: failed::count(self.pool()).await?,
         };
-        let values = [
-            backlog.queue_depth.into(),
-            backlog.consumers.into(),
-            backlog.outbox_age,
-            backlog.parked as f64,
-        ];
-        for (gauge, value) in gauges.iter().zip(values) {
-            gauge.record(value, &[]);
+        let [depth_gauge, consumers_gauge, outbox_gauge, parked_gauge] = gauges;
+        if self.broker_with_queue().is_some() {
+            depth_gauge.record(backlog.queue_depth.into(), &[]);
+            consumers_gauge.record(backlog.consumers.into(), &[]);
         }
+        outbox_gauge.record(backlog.outbox_age, &[]);
+        parked_gauge.record(backlog.parked as f64, &[]);
         Ok(backlog)
     }
 }

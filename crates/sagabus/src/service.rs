@@ -36,7 +36,8 @@ pub trait Service: Send + Sync + 'static {
 
     /// A promise that has come due, as an input. No transaction is open, so this is the place for
     /// an outside call. It runs at least once, and its result is dropped if the promise was
-    /// replaced or cancelled before the result's batch began.
+    /// replaced or cancelled before the result's batch began. The bus waits for as long as it
+    /// takes, so give the call a timeout.
     fn keep(
         &self,
         promise: Self::Promise,

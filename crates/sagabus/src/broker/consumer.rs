@@ -21,7 +21,10 @@ use crate::work::job::{Job, Origin};
 use crate::work::setback;
 use crate::{Bus, Failure, Service};
 
-const PREFETCH: u16 = 256;
+/// A slow handler takes few deliveries ahead: it would keep them from its replicas, and hold them
+/// past the broker's timeout for an ack.
+const PREFETCH_PER_INPUT: usize = 32;
+const MAX_PREFETCH: usize = 256;
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 const MEASURE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -38,15 +41,14 @@ impl Receipt {
     }
 }
 
-pub fn start<S: Service>(bus: &Bus, jobs: mpsc::Sender<Job<S>>) {
-    if let Some(broker) =
-        bus.0.config.broker.as_ref().filter(|broker| broker.topology.has_queue(bus.name()))
-    {
-        bus.0.transport.spawn(run(bus.clone(), Dialer::new(bus, broker, CONSUMER), jobs));
+pub fn start<S: Service>(bus: &Bus, jobs: mpsc::Sender<Job<S>>, inputs_at_once: usize) {
+    let prefetch = inputs_at_once.saturating_mul(PREFETCH_PER_INPUT).min(MAX_PREFETCH) as u16;
+    if let Some(broker) = bus.broker_with_queue() {
+        bus.0.transport.spawn(run(bus.clone(), Dialer::new(bus, broker, CONSUMER), jobs, prefetch));
     }
 }
 
-async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>>) {
+async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>>, prefetch: u16) {
     let mut paused = bus.0.paused.subscribe();
     loop {
         let link = dialer.connect().await;
@@ -55,7 +57,7 @@ async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>
             bus.health().down(CONSUMER, "paused".to_owned());
         }
         let ended = tokio::select! {
-            ended = consume(&bus, &link, &jobs), if !is_paused => ended,
+            ended = consume(&bus, &link, &jobs, prefetch), if !is_paused => ended,
             ended = measure(&bus, &link) => ended,
             _ = paused.changed() => Ok(()),
         };
@@ -74,8 +76,9 @@ async fn consume<S: Service>(
     bus: &Bus,
     link: &Link,
     jobs: &mpsc::Sender<Job<S>>,
+    prefetch: u16,
 ) -> Result<(), Failure> {
-    link.channel.basic_qos(PREFETCH, BasicQosOptions::default()).await?;
+    link.channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
     let (queue, options) = (bus.name().into(), BasicConsumeOptions::default());
     let mut deliveries =
         link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await?;
@@ -85,15 +88,16 @@ async fn consume<S: Service>(
         let bodies = unpack(&delivery);
         let receipt = Receipt(Arc::new((delivery.acker.clone(), AtomicUsize::new(bodies.len()))));
         for body in bodies {
-            match Event::parse(body).and_then(|event| Ok((event.input::<S>()?, event))) {
+            let event = Event::parse(body).map_err(Failure::from);
+            match event.and_then(|event| Ok((event.input::<S>()?, event))) {
                 Ok((input, event)) => {
                     let job =
                         Job::for_message(bus, input, event, Origin::Delivery(receipt.clone()));
                     // Refused only at shutdown, when the delivery is best left unacked.
                     drop(jobs.send(job).await);
                 }
-                Err(error) => {
-                    setback::store_incoming(bus, body, error.into()).await;
+                Err(failure) => {
+                    setback::store_incoming(bus, body, failure).await;
                     receipt.clone().sign();
                 }
             }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use futures::TryStreamExt;
 use futures::future::try_join_all;
+use futures::stream::FuturesOrdered;
 use lapin::options::BasicPublishOptions;
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{BasicProperties, Channel};
@@ -19,21 +21,24 @@ struct Parcel<'a> {
     events: &'a [&'a Event],
 }
 
+/// What the broker did with a parcel.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Taken,
+    /// No queue is bound to its route.
+    Returned,
+    /// A queue is bound, and is full or down.
+    Refused,
+}
+
 /// Returns the events that are safe with the broker.
 pub async fn publish<'a>(
     channel: &Channel,
     topology: &Topology,
     events: &[&'a Event],
 ) -> Result<Vec<&'a Event>, Failure> {
-    let single =
-        |event| Parcel { exchange: topology.exchange(), events: std::slice::from_ref(event) };
     if !topology.is_packed() {
-        let taken = send(channel, &column(events, single)).await?;
-        return Ok(events
-            .iter()
-            .zip(taken)
-            .filter_map(|(event, taken)| taken.then_some(*event))
-            .collect());
+        return send_singly(channel, topology, events).await;
     }
 
     // Each pack's first event also goes out alone. If it comes back, nobody outside is listening
@@ -41,17 +46,33 @@ pub async fn publish<'a>(
     let packs = pack(events);
     let mut parcels =
         column(&packs, |pack| Parcel { exchange: topology.subscribed_exchange(), events: pack });
-    parcels.extend(packs.iter().map(|pack| single(&pack[0])));
-    let taken = send(channel, &parcels).await?;
-    let (stored, overheard) = taken.split_at(packs.len());
+    parcels.extend(column(&packs, |pack| Parcel::single(topology, &pack[0])));
+    let fates = send(channel, &parcels).await?;
+    let (inside, outside) = fates.split_at(packs.len());
 
     let (mut safe, mut rest) = (Vec::new(), Vec::new());
-    for (index, pack) in packs.iter().enumerate().filter(|(index, _)| stored[*index]) {
-        safe.extend(pack);
-        rest.extend(pack[1..].iter().filter(|_| overheard[index]).map(single));
+    for (pack, fates) in packs.iter().zip(inside.iter().zip(outside)) {
+        match fates {
+            (Fate::Taken, Fate::Returned) => safe.extend(pack),
+            (Fate::Taken, first) => {
+                safe.extend((*first == Fate::Taken).then_some(pack[0]));
+                rest.extend(&pack[1..]);
+            }
+            _ => {}
+        }
     }
-    send(channel, &rest).await?;
+    safe.extend(send_singly(channel, topology, &rest).await?);
     Ok(safe)
+}
+
+async fn send_singly<'a>(
+    channel: &Channel,
+    topology: &Topology,
+    events: &[&'a Event],
+) -> Result<Vec<&'a Event>, Failure> {
+    let fates = send(channel, &column(events, |event| Parcel::single(topology, event))).await?;
+    let taken = events.iter().zip(fates).filter(|(_, fate)| *fate == Fate::Taken);
+    Ok(taken.map(|(event, _)| *event).collect())
 }
 
 fn pack<'a>(events: &[&'a Event]) -> Vec<Vec<&'a Event>> {
@@ -70,12 +91,9 @@ fn pack<'a>(events: &[&'a Event]) -> Vec<Vec<&'a Event>> {
     full
 }
 
-/// Tells for each parcel whether the broker confirmed it and some queue took it.
-async fn send(channel: &Channel, parcels: &[Parcel<'_>]) -> Result<Vec<bool>, Failure> {
-    let sent = futures::stream::FuturesOrdered::from_iter(column(parcels, |parcel| {
-        parcel.publish(channel)
-    }));
-    let confirms: Vec<_> = futures::TryStreamExt::try_collect(sent).await?;
+async fn send(channel: &Channel, parcels: &[Parcel<'_>]) -> Result<Vec<Fate>, Failure> {
+    let sent = FuturesOrdered::from_iter(column(parcels, |parcel| parcel.publish(channel)));
+    let confirms: Vec<_> = sent.try_collect().await?;
     let confirms = try_join_all(confirms).await?;
     let acked = column(&confirms, |confirm| confirm.is_ack());
 
@@ -92,13 +110,19 @@ async fn send(channel: &Channel, parcels: &[Parcel<'_>]) -> Result<Vec<bool>, Fa
             ))
         })
         .collect();
-    let taken = |(parcel, acked): (&Parcel, bool)| {
-        acked && !returned.contains(&(parcel.exchange, parcel.events[0].id))
+    let fate = |(parcel, acked): (&Parcel, bool)| match acked {
+        true if returned.contains(&(parcel.exchange, parcel.events[0].id)) => Fate::Returned,
+        true => Fate::Taken,
+        false => Fate::Refused,
     };
-    Ok(parcels.iter().zip(acked).map(taken).collect())
+    Ok(parcels.iter().zip(acked).map(fate).collect())
 }
 
-impl Parcel<'_> {
+impl<'a> Parcel<'a> {
+    fn single(topology: &'a Topology, event: &'a &'a Event) -> Self {
+        Self { exchange: topology.exchange(), events: std::slice::from_ref(event) }
+    }
+
     async fn publish(&self, channel: &Channel) -> lapin::Result<lapin::PublisherConfirm> {
         let first = self.events[0];
         let persistent = BasicProperties::default().with_delivery_mode(2);

@@ -36,9 +36,9 @@ pub fn start(bus: &Bus, rows: mpsc::Receiver<Outgoing>) {
     let Some(broker) = &bus.0.config.broker else { return };
     let (confirmed, to_delete) = mpsc::channel(BUFFER);
     let relay = Relay { bus: bus.clone(), rows, confirmed, unheard: HashSet::new() };
-    bus.0.transport.tasks.spawn(relay.run(Dialer::new(bus, broker, PUBLISHER)));
-    bus.0.transport.tasks.spawn(delete(bus.clone(), to_delete));
-    bus.0.transport.spawn(sweep(bus.clone()));
+    bus.0.transport.spawn_graceful(relay.run(Dialer::new(bus, broker, PUBLISHER)));
+    bus.0.transport.spawn_graceful(delete(bus.clone(), to_delete));
+    bus.0.sweep.spawn_graceful(sweep(bus.clone()));
 }
 
 /// Offers rows that have just been committed. A hint only: the sweep finds what is dropped here.
@@ -141,7 +141,9 @@ impl Relay {
 
 /// Finds what a crash, an outage or a caller's own transaction left in the table.
 async fn sweep(bus: Bus) {
+    let stop = &bus.0.sweep.stop;
     loop {
+        let is_last = stop.is_cancelled();
         let claimed = match bus.health().is_down(PUBLISHER) {
             true => Vec::new(),
             false => bus.query(outbox::claim(bus.pool(), BATCH)).await.unwrap_or_default(),
@@ -155,8 +157,10 @@ async fn sweep(bus: Bus) {
                 Err(error) => setback::park_outgoing(&bus, id, body, error.into()).await,
             }
         }
-        if !more {
-            let _ = timeout(POLL, bus.0.sweep_now.notified()).await;
+        if is_last {
+            return;
+        } else if !more {
+            stop.run_until_cancelled(timeout(POLL, bus.0.sweep_now.notified())).await;
         }
     }
 }

@@ -28,7 +28,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Its type. Empty for [`EntryKind::Handled`], where the sender's journal has it.
     pub r#type: String,
-    /// The JSON data of what was sent, or the error.
+    /// The JSON data of what was sent, or the cause of a failure.
     pub detail: Option<String>,
 }
 
@@ -101,6 +101,9 @@ pub async fn append(tx: &mut PgConnection, entries: &[Entry]) -> sqlx::Result<()
 
 /// Deletes some of the old inbox and journal rows, and tells whether there may be more.
 pub async fn expire(pool: &PgPool, retention: Duration) -> sqlx::Result<bool> {
+    // A retention that reaches back before 1970 keeps everything.
+    let now = Utc::now();
+    let before = now - retention.min(Duration::from_secs(now.timestamp().unsigned_abs()));
     let mut more = false;
     for statement in [
         "DELETE FROM sagabus.inbox WHERE ctid = ANY(ARRAY(
@@ -108,7 +111,7 @@ pub async fn expire(pool: &PgPool, retention: Duration) -> sqlx::Result<bool> {
         "DELETE FROM sagabus.journal WHERE ctid = ANY(ARRAY(
              SELECT ctid FROM sagabus.journal WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))",
     ] {
-        let deleted = sqlx::query(statement).bind(Utc::now() - retention).bind(EXPIRY_BATCH).execute(pool).await?;
+        let deleted = sqlx::query(statement).bind(before).bind(EXPIRY_BATCH).execute(pool).await?;
         more |= deleted.rows_affected() == EXPIRY_BATCH as u64;
     }
     Ok(more)

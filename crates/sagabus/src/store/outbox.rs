@@ -1,3 +1,5 @@
+//! This table swings between empty and huge, so no query that reads it keeps its plan.
+
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -34,6 +36,7 @@ pub async fn claim(pool: &PgPool, limit: usize) -> sqlx::Result<Vec<(Uuid, Strin
          WHERE id = ANY(ARRAY(SELECT id FROM sagabus.outbox WHERE due <= $1 ORDER BY due LIMIT $3 FOR UPDATE SKIP LOCKED))
          RETURNING id, body",
     )
+    .persistent(false)
     .bind(now)
     .bind(now + LEASE)
     .bind(limit as i64)
@@ -44,7 +47,6 @@ pub async fn claim(pool: &PgPool, limit: usize) -> sqlx::Result<Vec<(Uuid, Strin
 }
 
 pub async fn remove(db: impl PgExecutor<'_>, ids: &[Uuid]) -> sqlx::Result<()> {
-    // Planned afresh each time: this table swings between empty and huge.
     sqlx::query("DELETE FROM sagabus.outbox WHERE id = ANY($1)")
         .persistent(false)
         .bind(ids)
@@ -56,6 +58,7 @@ pub async fn remove(db: impl PgExecutor<'_>, ids: &[Uuid]) -> sqlx::Result<()> {
 /// When the oldest row was made, which its version 7 id tells.
 pub async fn oldest(pool: &PgPool) -> sqlx::Result<Option<DateTime<Utc>>> {
     let id: Option<Uuid> = sqlx::query_scalar("SELECT id FROM sagabus.outbox ORDER BY id LIMIT 1")
+        .persistent(false)
         .fetch_optional(pool)
         .await?;
     let made = id.and_then(|id| id.get_timestamp()).map(|time| time.to_unix());

@@ -49,31 +49,33 @@ impl Promise {
 }
 
 /// Writes promises. One that has not failed replaces what is under its key; one that has, yields.
-pub async fn put(tx: &mut PgConnection, promises: &[&Promise]) -> sqlx::Result<()> {
-    if !promises.is_empty() {
-        sqlx::query(
-            "INSERT INTO sagabus.promise (correlation_id, key, generation, due, attempts, kind, body, cause, error, failed_at)
-             SELECT *, CASE WHEN cause IS NOT NULL THEN now() END
-             FROM unnest($1::uuid[], $2::text[], $3::uuid[], $4::timestamptz[], $5::int[], $6::text[], $7::bytea[], $8::text[], $9::text[])
-                 AS new (correlation_id, key, generation, due, attempts, kind, body, cause, error)
-             ON CONFLICT (correlation_id, key) DO UPDATE
-             SET generation = excluded.generation, due = excluded.due, body = excluded.body,
-                 attempts = 0, cause = NULL, error = NULL, failed_at = NULL
-             WHERE excluded.cause IS NULL",
-        )
-        .bind(column(promises, |promise| promise.ticket.correlation_id))
-        .bind(column(promises, |promise| &promise.ticket.key))
-        .bind(column(promises, |promise| promise.ticket.generation))
-        .bind(column(promises, |promise| promise.due))
-        .bind(column(promises, |promise| promise.attempts))
-        .bind(column(promises, |promise| promise.kind))
-        .bind(column(promises, |promise| promise.body.as_slice()))
-        .bind(column(promises, |promise| &promise.cause))
-        .bind(column(promises, |promise| &promise.error))
-        .execute(tx)
-        .await?;
+/// Counts those that were written.
+pub async fn put(tx: &mut PgConnection, promises: &[&Promise]) -> sqlx::Result<u64> {
+    if promises.is_empty() {
+        return Ok(0);
     }
-    Ok(())
+    let written = sqlx::query(
+        "INSERT INTO sagabus.promise (correlation_id, key, generation, due, attempts, kind, body, cause, error, failed_at)
+         SELECT *, CASE WHEN cause IS NOT NULL THEN now() END
+         FROM unnest($1::uuid[], $2::text[], $3::uuid[], $4::timestamptz[], $5::int[], $6::text[], $7::bytea[], $8::text[], $9::text[])
+             AS new (correlation_id, key, generation, due, attempts, kind, body, cause, error)
+         ON CONFLICT (correlation_id, key) DO UPDATE
+         SET generation = excluded.generation, due = excluded.due, body = excluded.body,
+             attempts = 0, cause = NULL, error = NULL, failed_at = NULL
+         WHERE excluded.cause IS NULL",
+    )
+    .bind(column(promises, |promise| promise.ticket.correlation_id))
+    .bind(column(promises, |promise| &promise.ticket.key))
+    .bind(column(promises, |promise| promise.ticket.generation))
+    .bind(column(promises, |promise| promise.due))
+    .bind(column(promises, |promise| promise.attempts))
+    .bind(column(promises, |promise| promise.kind))
+    .bind(column(promises, |promise| promise.body.as_slice()))
+    .bind(column(promises, |promise| &promise.cause))
+    .bind(column(promises, |promise| &promise.error))
+    .execute(tx)
+    .await?;
+    Ok(written.rows_affected())
 }
 
 pub async fn cancel(tx: &mut PgConnection, keys: &[&(Uuid, String)]) -> sqlx::Result<()> {

@@ -11,8 +11,9 @@ use super::promises::{self, Kind, Promise, Ticket};
 use super::{journal, outbox};
 use crate::broker::relay::Outgoing;
 use crate::error::printable;
-use crate::event::Draft;
+use crate::event::{Draft, Event};
 use crate::spans::Span;
+use crate::work::setback;
 use crate::{Bus, Change, Context, Effects, Entry, EntryKind, Error, column};
 
 pub struct Writes<'a> {
@@ -23,11 +24,18 @@ pub struct Writes<'a> {
     pub entries: Vec<Entry>,
     /// The last change to each key. None cancels.
     promises: BTreeMap<(Uuid, String), Option<Scheduled>>,
+    /// After `save`, only those whose keys were free.
+    parked: Vec<Parked>,
 }
 
 struct Scheduled {
     promise: Promise,
     at_once: bool,
+}
+
+struct Parked {
+    promise: Promise,
+    event: Event,
 }
 
 impl<'a> Writes<'a> {
@@ -42,6 +50,7 @@ impl<'a> Writes<'a> {
             outgoing: Vec::new(),
             entries: Vec::new(),
             promises: BTreeMap::new(),
+            parked: Vec::new(),
         }
     }
 
@@ -78,43 +87,59 @@ impl<'a> Writes<'a> {
         context: &Context,
     ) -> Result<(), Error> {
         let slot = (context.correlation_id, key.to_owned());
-        let (payload, due, cause) = match change {
-            Change::Schedule(payload, due) => (payload, Some(due), None),
-            Change::Park(..) if matches!(self.promises.get(&slot), Some(Some(_))) => return Ok(()),
-            Change::Park(payload, cause) => (payload, None, Some(printable(&cause))),
-            Change::Cancel => {
-                self.promises.insert(slot, None);
+        let seal = |payload| Draft::of(&payload)?.seal(self.bus.name(), context.clone());
+        let promise = |generation, body: String, due| {
+            let ticket = Ticket { correlation_id: slot.0, key: key.to_owned(), generation };
+            Promise::new(Kind::Promise, ticket, body.into_bytes(), due)
+        };
+        let scheduled = match change {
+            Change::Schedule(payload, due) => {
+                let event = seal(payload)?;
+                let at_once = self.handed_over && due <= event.time;
+                let due = if at_once { event.time + promises::LEASE } else { due };
+                Some(Scheduled { promise: promise(event.id, event.body, Some(due)), at_once })
+            }
+            Change::Park(payload, cause) => {
+                let (event, cause) = (seal(payload)?, Some(printable(&cause)));
+                let promise = promise(event.id, event.body.clone(), None);
+                let promise = Promise { attempts: 1, error: cause.clone(), cause, ..promise };
+                self.parked.push(Parked { promise, event });
                 return Ok(());
             }
+            Change::Cancel => None,
         };
-        let event = Draft::of(&payload)?.seal(self.bus.name(), context.clone())?;
-        if cause.is_some() {
-            self.entries.push(Entry::new(EntryKind::Parked, &event, cause.clone()));
-        }
-        let at_once = self.handed_over && due.is_some_and(|due| due <= event.time);
-        let due = if at_once { Some(event.time + promises::LEASE) } else { due };
-        let ticket = Ticket { correlation_id: slot.0, key: slot.1.clone(), generation: event.id };
-        let promise = Promise::new(Kind::Promise, ticket, event.body.into_bytes(), due);
-        let promise =
-            Promise { attempts: cause.is_some().into(), error: cause.clone(), cause, ..promise };
-        self.promises.insert(slot, Some(Scheduled { promise, at_once }));
+        self.parked.retain(|Parked { promise: Promise { ticket, .. }, .. }| {
+            (ticket.correlation_id, &ticket.key) != (slot.0, &slot.1)
+        });
+        self.promises.insert(slot, scheduled);
         Ok(())
     }
 
-    pub async fn save(&self, tx: &mut PgConnection) -> Result<(), Error> {
+    pub async fn save(&mut self, tx: &mut PgConnection) -> Result<(), Error> {
         let due = if self.handed_over { Utc::now() + outbox::LEASE } else { Utc::now() };
         let scheduled: Vec<_> =
             self.promises.values().flatten().map(|scheduled| &scheduled.promise).collect();
         let cancelled = self.promises.iter().filter(|(_, change)| change.is_none());
         let cancelled: Vec<_> = cancelled.map(|(slot, _)| slot).collect();
         outbox::append(tx, &column(&self.outgoing, |outgoing| &outgoing.event), due).await?;
-        journal::append(tx, &self.entries).await?;
         promises::put(tx, &scheduled).await?;
-        Ok(promises::cancel(tx, &cancelled).await?)
+        promises::cancel(tx, &cancelled).await?;
+        // One at a time, to learn which are news. They are rare.
+        for parked in std::mem::take(&mut self.parked) {
+            if promises::put(tx, &[&parked.promise]).await? > 0 {
+                let cause = parked.promise.cause.clone();
+                self.entries.push(Entry::new(EntryKind::Parked, &parked.event, cause));
+                self.parked.push(parked);
+            }
+        }
+        Ok(journal::append(tx, &self.entries).await?)
     }
 
     /// What to take up after the commit: events to send, and promises to keep at once.
     pub fn into_handover(self) -> (Vec<Outgoing>, impl Iterator<Item = Promise> + use<>) {
+        for Parked { promise, event } in &self.parked {
+            setback::report_parked(self.bus, promise, Some(event));
+        }
         let promises = self.promises.into_values().flatten().filter(|scheduled| scheduled.at_once);
         (self.outgoing, promises.map(|scheduled| scheduled.promise))
     }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 use super::keeper::Claim;
 use super::setback;
 use crate::broker::consumer::Receipt;
-use crate::error::describe;
+use crate::error::{describe, outage};
 use crate::event::Event;
 use crate::spans::Span;
 use crate::store::promises::Kind;
@@ -90,8 +90,11 @@ impl<S: Service> Job<S> {
         self.span.fail(&describe(&failure));
         match (self.origin, self.event) {
             (Origin::Request(caller), _) => {
-                let error =
-                    if self.in_doubt { SubmitError::Unknown } else { SubmitError::Failed(failure) };
+                let error = match outage(&failure) {
+                    _ if self.in_doubt => SubmitError::Unknown,
+                    Some(_) => SubmitError::Unavailable,
+                    None => SubmitError::Failed(failure),
+                };
                 let _ = caller.send(Err(error));
             }
             (Origin::Delivery(receipt), Some(event)) => {

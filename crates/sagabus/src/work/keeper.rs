@@ -1,19 +1,17 @@
 //! Keeps promises that have come due, and holds their leases until their results are committed.
 
 use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures::FutureExt as _;
-use opentelemetry::context::FutureExt as _;
+use opentelemetry::context::FutureExt;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::sleep;
 
 use super::job::{Job, Origin};
 use super::setback;
 use crate::bus::POLL;
-use crate::error::{describe, from_panic};
+use crate::error::{catch_async, describe};
 use crate::event::Event;
 use crate::spans::Span;
 use crate::store::outbox;
@@ -131,8 +129,8 @@ impl<S: Service> Keeper<S> {
             }
             Kind::Incoming => match event.input::<S>() {
                 Ok(input) => Job::for_message(&self.bus, input, event, Origin::Stored(claim)),
-                Err(error) => {
-                    return setback::retry_stored(&self.bus, &claim.promise, error.into()).await;
+                Err(failure) => {
+                    return setback::retry_stored(&self.bus, &claim.promise, failure).await;
                 }
             },
             Kind::Outgoing => {
@@ -149,11 +147,8 @@ impl<S: Service> Keeper<S> {
 
     async fn call(&self, event: &Event, span: &Span) -> Result<S::Input, Failure> {
         let _permit = self.calls.acquire().await?;
-        let keeping = self.service.keep(event.payload()?).with_context(span.scope());
-        AssertUnwindSafe(keeping)
-            .catch_unwind()
-            .await
-            .unwrap_or_else(|panic| Err(from_panic(panic)))
+        let keeping = async { self.service.keep(event.payload()?).await };
+        catch_async(keeping.with_context(span.scope())).await
     }
 
     async fn return_to_outbox(&self, claim: &Claim, event: &Event) -> sqlx::Result<()> {

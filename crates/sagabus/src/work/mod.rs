@@ -23,16 +23,17 @@ use crate::{Bus, Context, Service, SubmitError};
 const QUEUE: usize = 4096;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub fn start<S: Service>(bus: &Bus, service: S, max_batch: usize) -> Requests<S> {
+pub fn start<S: Service>(bus: &Bus, service: S, workers: usize, max_batch: usize) -> Requests<S> {
+    let (workers, max_batch) = (workers.max(1), max_batch.max(1));
     let service = Arc::new(service);
     let (jobs, queue) = mpsc::channel(QUEUE);
     let queue = Arc::new(Mutex::new(queue));
     let keeper = Keeper::start(bus, service.clone(), jobs.clone());
-    for _ in 0..bus.0.config.workers.max(1) {
+    for _ in 0..workers {
         let worker = Worker::new(bus.clone(), service.clone(), keeper.clone());
-        bus.0.work.tasks.spawn(worker.run(queue.clone(), max_batch.max(1)));
+        bus.0.work.spawn_graceful(worker.run(queue.clone(), max_batch));
     }
-    consumer::start(bus, jobs.clone());
+    consumer::start(bus, jobs.clone(), workers.saturating_mul(max_batch));
     Requests { bus: bus.clone(), jobs }
 }
 

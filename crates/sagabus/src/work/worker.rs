@@ -1,11 +1,9 @@
 //! Commits batches of jobs: through outages, past lost races, and around inputs that fail.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::FutureExt;
 use sqlx::{Connection, PgConnection};
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::{sleep, timeout};
@@ -13,13 +11,15 @@ use tokio::time::{sleep, timeout};
 use super::batch::{self, Decided, Verdict};
 use super::job::Job;
 use super::keeper::Keeper;
+use crate::blame::{Blame, blame};
 use crate::broker::relay;
-use crate::error::{Blame, blame, describe, from_panic};
+use crate::error::{catch, catch_async, describe};
 use crate::health::TRANSACTIONS;
 use crate::{Bus, Failure, Service, column};
 
-/// After this many, a "lost race" is taken for the input's own fault.
+// Beyond these, it is taken for the input's own fault.
 const MAX_RACES: usize = 3;
+const MAX_DELAYS: usize = 1;
 
 pub struct Worker<S: Service> {
     bus: Bus,
@@ -58,7 +58,9 @@ impl<S: Service> Worker<S> {
     async fn settle(&mut self, jobs: Vec<Job<S>>) {
         let mut batches = vec![jobs];
         while let Some(mut jobs) = batches.pop() {
-            match self.persevere(&mut jobs).await {
+            let outcome = self.persevere(&mut jobs).await;
+            self.bus.health().up(TRANSACTIONS);
+            match outcome {
                 Ok(()) => {}
                 Err(failure) if jobs.len() == 1 => jobs.remove(0).fail(&self.bus, failure).await,
                 Err(_) => batches.extend([jobs.split_off(jobs.len() / 2), jobs]),
@@ -73,7 +75,7 @@ impl<S: Service> Worker<S> {
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(5)).with_jitter();
         let mut pauses =
             pauses.with_max_delay(Duration::from_millis(250)).without_max_times().build();
-        let (mut races, mut outages) = (0, 0);
+        let (mut races, mut delays, mut outages) = (0, 0, 0);
         while !jobs.is_empty() {
             let Some(connection) = self.connect().await else {
                 jobs.extract_if(.., |job| job.can_be_refused()).for_each(Job::refuse);
@@ -82,18 +84,15 @@ impl<S: Service> Worker<S> {
             };
             let started = Instant::now();
             let spans = column(jobs, |job| job.span.transaction(&self.database, jobs.len()));
-            let patience = bus.0.config.patience;
-            let outcome = timeout(patience, self.transact(&bus, connection, jobs)).await;
+            let outcome = self.transact(&bus, connection, jobs).await;
             bus.0.metrics.transaction_time.record(started.elapsed().as_secs_f64(), &[]);
             let (blame, failure) = match outcome {
-                Ok(Ok(decided)) => {
+                Ok(decided) => {
                     drop(spans);
                     self.conclude(std::mem::take(jobs), decided);
                     break;
                 }
-                Ok(Err(setback)) => setback,
-                // A silent connection, or an input that hangs: only the second happens every time.
-                Err(_) => (Blame::Race, format!("the transaction took over {patience:?}").into()),
+                Err(setback) => setback,
             };
             let error = describe(&failure);
             spans.into_iter().for_each(|span| span.fail(&error));
@@ -102,8 +101,13 @@ impl<S: Service> Worker<S> {
                     races += 1;
                     bus.0.metrics.setback("conflict");
                 }
+                Blame::Delay if delays < MAX_DELAYS => {
+                    delays += 1;
+                    bus.0.metrics.setback("delay");
+                }
                 Blame::Outage => {
-                    outages += 1;
+                    // A delay that came just before was the outage's doing.
+                    (delays, outages) = (0, outages + 1);
                     bus.0.metrics.setback(if error.contains("lock timeout") {
                         "lock_timeout"
                     } else {
@@ -115,10 +119,9 @@ impl<S: Service> Worker<S> {
                     }
                     sleep(pauses.next().unwrap_or_default()).await;
                 }
-                Blame::Race | Blame::Input => return Err(failure),
+                Blame::Race | Blame::Delay | Blame::Input => return Err(failure),
             }
         }
-        bus.health().up(TRANSACTIONS);
         Ok(())
     }
 
@@ -136,20 +139,28 @@ impl<S: Service> Worker<S> {
         mut connection: PgConnection,
         jobs: &mut [Job<S>],
     ) -> Result<Decided<'a, S>, (Blame, Failure)> {
+        let patience = bus.0.config.patience;
+        let silent = |_| (Blame::Outage, format!("no answer within {patience:?}").into());
+        // A silent connection, or an input that hangs: only the second happens every time.
+        let slow = |_| (Blame::Delay, format!("the transaction took over {patience:?}").into());
         let outage = |error: sqlx::Error| (Blame::Outage, error.into());
         let blamed = |failure: Failure| (blame(&failure), failure);
-        let mut tx = connection.begin().await.map_err(outage)?;
-        let running =
-            AssertUnwindSafe(batch::run(bus, &*self.service, &mut tx, jobs)).catch_unwind();
-        let outcome = match running.await.unwrap_or_else(|panic| Err(from_panic(panic))) {
+
+        let mut tx =
+            timeout(patience, connection.begin()).await.map_err(silent)?.map_err(outage)?;
+        let running = catch_async(batch::run(bus, &*self.service, &mut tx, jobs));
+        let outcome = match timeout(patience, running).await.map_err(slow)?.map_err(blamed) {
             Ok(decided) => {
                 jobs.iter_mut().for_each(|job| job.in_doubt = true);
-                tx.commit().await.map_err(|error| blamed(error.into()))?;
+                let committed = timeout(patience, tx.commit()).await.map_err(silent)?;
+                committed.map_err(|error| blamed(error.into()))?;
                 Ok(decided)
             }
-            Err(failure) => {
-                tx.rollback().await.map_err(outage)?;
-                Err(blamed(failure))
+            // Postgres may have ended the session, and a failed ROLLBACK would look like an outage.
+            Err(setback @ (Blame::Delay, _)) => return Err(setback),
+            Err(setback) => {
+                timeout(patience, tx.rollback()).await.map_err(silent)?.map_err(outage)?;
+                Err(setback)
             }
         };
         self.connection = Some(connection);
@@ -160,7 +171,8 @@ impl<S: Service> Worker<S> {
         let (outgoing, promises) = decided.writes.into_handover();
         relay::hand_over(&self.bus, outgoing);
         promises.for_each(|promise| self.keeper.take(promise));
-        self.service.committed(&decided.state);
+        // The batch is stored, so a panic here can only be reported, which the panic hook does.
+        let _ = catch(|| self.service.committed(&decided.state));
 
         let metrics = &self.bus.0.metrics;
         metrics.batch_size.record(jobs.len() as u64, &[]);
