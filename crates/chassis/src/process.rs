@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use contracts::{EXCHANGE, Fault, ServiceName, subscriptions};
-use sagabus::{Broker, Bus, Config, Topology};
+use sagabus::{Broker, Bus, Config, Source, Topology};
 use sqlx::migrate::Migrator;
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -20,6 +20,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::http::{MAX_BODY_BYTES, Problem, Upstream};
+use crate::settings::Relay;
 use crate::telemetry::{self, Telemetry};
 use crate::{Settings, database, faults, operations, token};
 
@@ -138,6 +139,10 @@ fn bus_config(service: ServiceName, settings: &Settings) -> anyhow::Result<Confi
     config.max_batch = settings.max_batch;
     config.workers = settings.workers;
     config.handlers = settings.workers;
+    config.source = match settings.relay {
+        Relay::Handover => Source::Handover,
+        Relay::Cdc => Source::Cdc,
+    };
     config.retention = settings.retention;
     config.patience = Duration::from_secs(4);
     if service != ServiceName::Provider {

@@ -73,9 +73,13 @@ impl Broker {
 }
 
 /// How new outbox rows reach the relay. With either, a sweep of the table finds what was missed.
-#[derive(Clone)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Source {
     /// In memory, straight after the commit.
     Handover,
+    /// From the write-ahead log, by logical replication. It needs `wal_level = logical`, and a pool
+    /// that connects straight to Postgres in a role with `REPLICATION`.
+    #[cfg(feature = "cdc")]
+    Cdc,
 }

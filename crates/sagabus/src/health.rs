@@ -10,6 +10,8 @@ pub struct Health(Arc<watch::Sender<BTreeMap<&'static str, String>>>);
 pub(crate) const DATABASE: &str = "postgres";
 pub(crate) const PUBLISHER: &str = "rabbitmq publisher";
 pub(crate) const CONSUMER: &str = "rabbitmq consumer";
+#[cfg(feature = "cdc")]
+pub(crate) const CAPTURE: &str = "change data capture";
 pub(crate) const TRANSACTIONS: &str = "transactions";
 
 const STARTING: &str = "starting";

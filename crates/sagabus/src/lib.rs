@@ -4,6 +4,8 @@
 mod blame;
 mod broker;
 mod bus;
+#[cfg(feature = "cdc")]
+mod cdc;
 mod config;
 mod context;
 mod effects;

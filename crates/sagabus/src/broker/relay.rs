@@ -32,6 +32,12 @@ pub struct Outgoing {
     pub _span: Span,
 }
 
+impl From<Event> for Outgoing {
+    fn from(event: Event) -> Self {
+        Self { event, _span: Span::default() }
+    }
+}
+
 pub fn start(bus: &Bus, rows: mpsc::Receiver<Outgoing>) {
     let Some(broker) = &bus.0.config.broker else { return };
     let (confirmed, to_delete) = mpsc::channel(BUFFER);
@@ -39,10 +45,14 @@ pub fn start(bus: &Bus, rows: mpsc::Receiver<Outgoing>) {
     bus.0.transport.spawn_graceful(relay.run(Dialer::new(bus, broker, PUBLISHER)));
     bus.0.transport.spawn_graceful(delete(bus.clone(), to_delete));
     bus.0.sweep.spawn_graceful(sweep(bus.clone()));
+    #[cfg(feature = "cdc")]
+    if bus.0.config.source == crate::Source::Cdc {
+        crate::cdc::start(bus);
+    }
 }
 
 /// Offers rows that have just been committed. A hint only: the sweep finds what is dropped here.
-pub fn hand_over(bus: &Bus, rows: Vec<Outgoing>) {
+pub fn hand_over(bus: &Bus, rows: impl IntoIterator<Item = Outgoing>) {
     if !bus.health().is_down(PUBLISHER) {
         rows.into_iter().for_each(|row| drop(bus.0.outgoing.try_send(row)));
     }
@@ -151,9 +161,7 @@ async fn sweep(bus: Bus) {
         let more = claimed.len() == BATCH;
         for (id, body) in claimed {
             match Event::parse(body.as_bytes()) {
-                Ok(event) => {
-                    drop(bus.0.outgoing.send(Outgoing { event, _span: Span::default() }).await)
-                }
+                Ok(event) => drop(bus.0.outgoing.send(event.into()).await),
                 Err(error) => setback::park_outgoing(&bus, id, body, error.into()).await,
             }
         }

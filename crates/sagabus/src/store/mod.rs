@@ -5,5 +5,8 @@ pub mod inbox;
 pub mod journal;
 pub mod outbox;
 pub mod promises;
+#[cfg(feature = "cdc")]
+pub mod replication;
 pub mod schema;
+pub mod session;
 pub mod writes;

@@ -14,7 +14,7 @@ use crate::error::printable;
 use crate::event::{Draft, Event};
 use crate::spans::Span;
 use crate::work::setback;
-use crate::{Bus, Change, Context, Effects, Entry, EntryKind, Error, column};
+use crate::{Bus, Change, Context, Effects, Entry, EntryKind, Error, Source, column};
 
 pub struct Writes<'a> {
     bus: &'a Bus,
@@ -116,7 +116,8 @@ impl<'a> Writes<'a> {
     }
 
     pub async fn save(&mut self, tx: &mut PgConnection) -> Result<(), Error> {
-        let due = if self.handed_over { Utc::now() + outbox::LEASE } else { Utc::now() };
+        let is_leased = self.handed_over || self.is_captured();
+        let due = if is_leased { Utc::now() + outbox::LEASE } else { Utc::now() };
         let scheduled: Vec<_> =
             self.promises.values().flatten().map(|scheduled| &scheduled.promise).collect();
         let cancelled = self.promises.iter().filter(|(_, change)| change.is_none());
@@ -136,11 +137,19 @@ impl<'a> Writes<'a> {
     }
 
     /// What to take up after the commit: events to send, and promises to keep at once.
-    pub fn into_handover(self) -> (Vec<Outgoing>, impl Iterator<Item = Promise> + use<>) {
+    pub fn into_handover(mut self) -> (Vec<Outgoing>, impl Iterator<Item = Promise> + use<>) {
         for Parked { promise, event } in &self.parked {
             setback::report_parked(self.bus, promise, Some(event));
         }
+        if self.is_captured() {
+            self.outgoing.clear();
+        }
         let promises = self.promises.into_values().flatten().filter(|scheduled| scheduled.at_once);
         (self.outgoing, promises.map(|scheduled| scheduled.promise))
+    }
+
+    /// Whether outbox rows reach the relay through the write-ahead log.
+    fn is_captured(&self) -> bool {
+        self.bus.0.config.source != Source::Handover
     }
 }

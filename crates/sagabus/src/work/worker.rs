@@ -15,6 +15,7 @@ use crate::blame::{Blame, blame};
 use crate::broker::relay;
 use crate::error::{catch, catch_async, describe};
 use crate::health::TRANSACTIONS;
+use crate::store::session;
 use crate::{Bus, Failure, Service, column};
 
 // Beyond these, it is taken for the input's own fault.
@@ -106,8 +107,7 @@ impl<S: Service> Worker<S> {
                     bus.0.metrics.setback("delay");
                 }
                 Blame::Outage => {
-                    // A delay that came just before was the outage's doing.
-                    (delays, outages) = (0, outages + 1);
+                    outages += 1;
                     bus.0.metrics.setback(if error.contains("lock timeout") {
                         "lock_timeout"
                     } else {
@@ -126,10 +126,15 @@ impl<S: Service> Worker<S> {
     }
 
     async fn connect(&mut self) -> Option<PgConnection> {
-        match self.connection.take() {
-            Some(connection) => Some(connection),
-            None => Some(self.bus.query(self.bus.pool().acquire()).await?.detach()),
+        if self.connection.is_some() {
+            return self.connection.take();
         }
+        let connecting = async {
+            let mut connection = self.bus.pool().acquire().await?.detach();
+            session::set_timeouts(&mut connection, self.bus.0.config.patience).await?;
+            Ok::<_, sqlx::Error>(connection)
+        };
+        self.bus.query(connecting).await
     }
 
     /// One try. The connection is kept only if it is known to be sound and outside a transaction.
