@@ -55,6 +55,8 @@ impl Node {
             .env("RABBITMQ_NODENAME", &self.name)
             .env("RABBITMQ_DIST_PORT", self.distribution_port.to_string())
             .env("RABBITMQ_CONFIG_FILE", config)
+            // Further settings for every node, such as TLS. The folder need not exist.
+            .env("RABBITMQ_CONFIG_FILES", self.dir.with_file_name("conf.d"))
             .env("RABBITMQ_ENABLED_PLUGINS_FILE", plugins)
             .env("RABBITMQ_MNESIA_BASE", self.data_dir())
             .env("RABBITMQ_LOG_BASE", &self.dir)
