@@ -1,8 +1,11 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+mod blame;
 mod broker;
 mod bus;
+#[cfg(feature = "cdc")]
+mod cdc;
 mod config;
 mod context;
 mod effects;
@@ -14,6 +17,7 @@ mod metrics;
 mod rows;
 mod service;
 mod spans;
+mod stage;
 mod store;
 mod transaction;
 mod work;
