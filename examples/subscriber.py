@@ -9,7 +9,7 @@ import pika
 def main(url: str, pattern: str = "#") -> None:
     channel = pika.BlockingConnection(pika.URLParameters(url)).channel()
     # This queue ends with the program. To miss nothing, give it a name and make it durable.
-    queue = channel.queue_declare("", exclusive=True).method.queue
+    queue = str(channel.queue_declare("", exclusive=True).method.queue)
     channel.queue_bind(queue, "sagashop", pattern)
     print("listening", file=sys.stderr)
     for _method, _properties, body in channel.consume(queue, auto_ack=True):

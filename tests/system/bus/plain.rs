@@ -45,7 +45,7 @@ impl Handler for Plain {
             Record(number) => record(tx, &[number]).await?,
             Forward(number) => self.bus.publish(tx, &Promise(number), context).await?,
             Promise(number) => {
-                self.bus.schedule(tx, "key", Utc::now(), &Fragile(number), context).await?
+                self.bus.schedule(tx, "key", Utc::now(), &Fragile(number), context).await?;
             }
             Fragile(number) => {
                 record(tx, &[number]).await?;
