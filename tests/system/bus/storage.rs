@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use devstack::Mode;
+use sagabus::Bus;
 use sqlx::Executor;
 use sqlx::postgres::PgPoolOptions;
 
 use super::recorder::Note::Record;
-use super::recorder::Recorder;
-use super::rig::{Rig, new_saga, publish};
+use super::rig::{Rig, new_saga, publish, until_ready};
 
 #[tokio::test]
 async fn old_rows_expire_in_small_batches_that_wait_for_no_lock() -> Result<()> {
@@ -47,16 +47,17 @@ async fn the_relay_reads_no_more_when_many_rows_wait() -> Result<()> {
     // A plan that is made now, and kept, reads the whole table.
     rig.execute("ALTER TABLE sagabus.outbox SET (autovacuum_enabled = false)").await?;
     rig.execute("VACUUM ANALYZE sagabus.outbox").await?;
-    let pool = PgPoolOptions::new().max_connections(1).connect(&rig.database_url).await?;
-    pool.execute("SET plan_cache_mode = force_generic_plan").await?;
-    let bus = Recorder::serve(sagabus::Bus::start(pool.clone(), rig.config.clone())).bus;
+    let url = format!("{}&options[plan_cache_mode]=force_generic_plan", rig.database_url);
+    let pool = PgPoolOptions::new().max_connections(1).connect(&url).await?;
+    let bus = Bus::start(pool.clone(), rig.config.clone());
+    until_ready(&bus).await?;
     publish(&bus, &new_saga(), [Record(1)]).await?;
     rig.until_count("sagabus.outbox", 0).await?;
 
     let fill = "INSERT INTO sagabus.outbox SELECT gen_random_uuid(), 'infinity', '' FROM generate_series(1, $1)";
     sqlx::query(fill).bind(WAITING).execute(&rig.db).await?;
     publish(&bus, &new_saga(), [Record(2)]).await?;
-    rig.assert_records([1, 2]).await?;
+    rig.until_count("sagabus.outbox WHERE due < 'infinity'", 0).await?;
     bus.backlog().await?;
     bus.shutdown().await;
     // A connection reports its statistics when it closes.

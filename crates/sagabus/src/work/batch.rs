@@ -39,7 +39,7 @@ pub async fn run<'a, S: Service>(
     let mut verdicts = Vec::with_capacity(jobs.len());
     for job in jobs {
         let mut note = |kind| {
-            writes.entries.extend(job.event.as_ref().map(|event| Entry::new(kind, event, None)))
+            writes.entries.extend(job.event.as_ref().map(|event| Entry::new(kind, event, None)));
         };
         if job.inbox_key().is_some_and(|key| !unseen.remove(&key)) {
             note(EntryKind::Duplicate);
