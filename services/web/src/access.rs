@@ -1,4 +1,7 @@
 //! Who is the operator. A guest needs no credentials.
+//!
+//! The pages send the same bearer token as any other client. There is no cookie: a browser would
+//! attach it to other sites' requests, and hand it to every other port of the same host.
 
 use axum::extract::Request;
 use axum::middleware::Next;

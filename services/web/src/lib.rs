@@ -1,13 +1,15 @@
-//! Web is the one public port. It owns access control, the catalogue's search, and lab mode's faults.
+//! Web is the one public port. It owns the pages, access control, the catalogue, and lab mode's faults.
 //!
 //! Everything else it forwards to the service that owns it, or composes from several.
 
 mod access;
 mod api;
 mod catalogue;
-mod mermaid;
+mod diagram;
+mod pages;
 mod poison;
 mod sampling;
+mod specs;
 
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ use axum::middleware::from_fn_with_state;
 use chassis::Chassis;
 use chassis::http::Upstream;
 use contracts::ServiceName;
+use contracts::api::AuditRun;
+use tokio::sync::watch;
 
 pub async fn run() -> anyhow::Result<()> {
     let chassis = Chassis::start(ServiceName::Web, sqlx::migrate!("../../migrations/web")).await?;
@@ -25,6 +29,7 @@ pub async fn run() -> anyhow::Result<()> {
         payment: chassis.upstream(ServiceName::Payment)?,
         orchestrator: chassis.upstream(ServiceName::Orchestrator)?,
         web: chassis.upstream(ServiceName::Web)?,
+        audit: Default::default(),
         chassis: chassis.clone(),
     });
     catalogue::start(&site);
@@ -32,7 +37,12 @@ pub async fn run() -> anyhow::Result<()> {
 
     let traced =
         from_fn_with_state(sampling::Sampler::new(&chassis.settings), sampling::trace_some);
-    let routes = api::routes(&site).route_layer(traced).merge(chassis.internal(Router::new()));
+    let (api, description) = api::routes(&site).split_for_parts();
+    let routes = api
+        .route_layer(traced)
+        .merge(specs::routes(description))
+        .merge(pages::routes(&site))
+        .merge(chassis.internal(Router::new()));
     chassis.serve(routes).await
 }
 
@@ -45,6 +55,7 @@ struct Site {
     orchestrator: Upstream,
     /// Itself, so that its own status and failed messages are read like any other's.
     web: Upstream,
+    audit: watch::Sender<AuditRun>,
 }
 
 type Shared = axum::extract::State<Arc<Site>>;

@@ -64,3 +64,23 @@ pub struct ServiceStatus {
     pub outbox_age_seconds: f64,
     pub parked: i64,
 }
+
+/// The latest audit that was started through this replica of web.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct AuditRun {
+    pub state: AuditState,
+    pub started_at: Option<DateTime<Utc>>,
+    /// What it found, as text; or why it could not finish.
+    pub report: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditState {
+    #[default]
+    NeverRun,
+    Running,
+    Holds,
+    Violated,
+    Failed,
+}

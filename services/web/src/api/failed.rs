@@ -1,7 +1,6 @@
 //! The failed messages of every service, as one list.
 
 use axum::Json;
-use axum::http::Uri;
 use chassis::http::{Answer, Body, Paging, Path, Problem, Query, Upstream};
 use contracts::ServiceName;
 use contracts::api::{
@@ -10,57 +9,101 @@ use contracts::api::{
 use futures::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::parameters::Paged;
 use crate::{Shared, Site};
 
 const ROUTE: &str = "/internal/failed-messages";
 
 /// A page, and the services that could not be asked for their part of it.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Gathered<T> {
-    #[serde(flatten)]
-    pub page: Page<T>,
+    pub items: Vec<T>,
+    pub next: Option<String>,
     pub missing: Vec<Missing>,
 }
 
+/// List every service's failed messages
+#[utoipa::path(
+    get, path = "/api/failed-messages", operation_id = "list_failed_messages", tag = "failed messages",
+    params(FailureFilter, Paged),
+    responses((status = 200, body = Gathered<FailedMessage>, description = "Oldest first")),
+)]
 pub async fn list(
     site: Shared,
-    uri: Uri,
     Query(filter): Query<FailureFilter>,
     Query(paging): Query<Paging<Uuid>>,
 ) -> Json<Gathered<FailedMessage>> {
-    let path = format!("{ROUTE}?{}", uri.query().unwrap_or_default());
+    let path = path_for(&filter, &paging);
     let (pages, missing) = gather::<Page<FailedMessage>>(&site, filter.service, &path).await;
     let has_more = pages.iter().any(|page| page.next.is_some());
     let mut failed: Vec<_> = pages.into_iter().flat_map(|page| page.items).collect();
     failed.sort_by_key(|failed| failed.id);
-    let Json(mut page) = paging.page(failed, |failed| failed.id);
-    page.next =
-        page.next.or(page.items.last().filter(|_| has_more).map(|last| last.id.to_string()));
-    Json(Gathered { page, missing })
+    let Json(Page { items, next }) = paging.page(failed, |failed| failed.id);
+    let next = next.or(items.last().filter(|_| has_more).map(|last| last.id.to_string()));
+    Json(Gathered { items, next, missing })
 }
 
+/// Count failed messages by cause
+#[utoipa::path(
+    get, path = "/api/failed-messages/groups", operation_id = "count_failed_messages", tag = "failed messages",
+    responses((status = 200, body = Gathered<FailureGroup>, description = "The causes")),
+)]
 pub async fn groups(site: Shared) -> Json<Gathered<FailureGroup>> {
     let (groups, missing) =
         gather::<Vec<FailureGroup>>(&site, None, &format!("{ROUTE}/groups")).await;
-    Json(Gathered { page: Page { items: groups.concat(), next: None }, missing })
+    Json(Gathered { items: groups.concat(), next: None, missing })
 }
 
+/// Retry a failed message
+#[utoipa::path(
+    post, path = "/api/failed-messages/{id}/retry", operation_id = "retry_failed_message", tag = "failed messages",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = Affected, description = "Done"), (status = 404, description = "No such message")),
+)]
 pub async fn retry(site: Shared, Path(id): Path<Uuid>) -> Answer<Affected> {
     act_on_one(&site, id, "retry").await
 }
 
+/// Discard a failed message
+#[utoipa::path(
+    post, path = "/api/failed-messages/{id}/discard", operation_id = "discard_failed_message", tag = "failed messages",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = Affected, description = "Done"), (status = 404, description = "No such message")),
+)]
 pub async fn discard(site: Shared, Path(id): Path<Uuid>) -> Answer<Affected> {
     act_on_one(&site, id, "discard").await
 }
 
+/// Retry all failed messages with one cause
+#[utoipa::path(
+    post, path = "/api/failed-messages/retry", operation_id = "retry_failed_messages", tag = "failed messages",
+    request_body = GroupSelection,
+    responses((status = 200, body = Affected, description = "Done")),
+)]
 pub async fn retry_group(site: Shared, Body(group): Body<GroupSelection>) -> Answer<Affected> {
     act_on_group(&site, &group, "retry").await
 }
 
+/// Discard all failed messages with one cause
+#[utoipa::path(
+    post, path = "/api/failed-messages/discard", operation_id = "discard_failed_messages", tag = "failed messages",
+    request_body = GroupSelection,
+    responses((status = 200, body = Affected, description = "Done")),
+)]
 pub async fn discard_group(site: Shared, Body(group): Body<GroupSelection>) -> Answer<Affected> {
     act_on_group(&site, &group, "discard").await
+}
+
+fn path_for(filter: &FailureFilter, paging: &Paging<Uuid>) -> String {
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(filter.cause.as_ref().map(|cause| ("cause", cause)))
+        .extend_pairs(paging.after.map(|after| ("after", after.to_string())))
+        .extend_pairs(paging.limit.map(|limit| ("limit", limit.to_string())))
+        .finish();
+    format!("{ROUTE}?{query}")
 }
 
 async fn act_on_one(site: &Site, id: Uuid, action: &str) -> Answer<Affected> {

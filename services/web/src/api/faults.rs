@@ -13,6 +13,7 @@ use contracts::{Fault, FaultRecord, ServiceName};
 use serde::Deserialize;
 use sqlx::PgPool;
 use sqlx::types::Json as Jsonb;
+use utoipa::IntoParams;
 
 use crate::{Shared, Site};
 
@@ -21,18 +22,30 @@ const TAKES_HOLD: Duration = Duration::from_millis(500);
 
 type Row = (Jsonb<Fault>, DateTime<Utc>, Option<DateTime<Utc>>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Which {
     kind: Option<String>,
     target: Option<String>,
 }
 
+/// List the faults in force
+#[utoipa::path(
+    get, path = "/api/lab/faults", operation_id = "list_faults", tag = "lab",
+    responses((status = 200, body = Page<FaultRecord>, description = "The faults"), (status = 403, description = "Not in lab mode")),
+)]
 pub async fn list(site: Shared) -> Answer<Page<FaultRecord>> {
     let rows =
         sqlx::query_as("SELECT fault, started_at, ended_at FROM fault WHERE ended_at IS NULL");
     Ok(page(rows.fetch_all(lab(&site)?).await?))
 }
 
+/// Start a fault
+#[utoipa::path(
+    post, path = "/api/lab/faults", operation_id = "start_fault", tag = "lab",
+    request_body = Fault,
+    responses((status = 200, body = FaultRecord, description = "It has taken hold"), (status = 403, description = "Not in lab mode")),
+)]
 pub async fn start(site: Shared, Body(fault): Body<Fault>) -> Answer<FaultRecord> {
     let pool = lab(&site)?;
     match &fault {
@@ -44,7 +57,7 @@ pub async fn start(site: Shared, Body(fault): Body<Fault>) -> Answer<FaultRecord
             return Err(Problem::invalid("service", "the provider has no queue"));
         }
         Fault::RowLock { sku } => {
-            drop(site.inventory.get::<contracts::api::Stock>(&format!("/api/stock/{sku}")).await?)
+            drop(site.inventory.get::<contracts::api::Stock>(&format!("/api/stock/{sku}")).await?);
         }
         _ => {}
     }
@@ -61,7 +74,12 @@ pub async fn start(site: Shared, Body(fault): Body<Fault>) -> Answer<FaultRecord
     Ok(Json(record(row)))
 }
 
-/// Stops every fault, or those of one kind or target.
+/// Stop every fault, or those of one kind or target
+#[utoipa::path(
+    delete, path = "/api/lab/faults", operation_id = "stop_faults", tag = "lab",
+    params(Which),
+    responses((status = 200, body = Page<FaultRecord>, description = "Those that ended"), (status = 403, description = "Not in lab mode")),
+)]
 pub async fn stop(site: Shared, Query(which): Query<Which>) -> Answer<Page<FaultRecord>> {
     let ended = end(lab(&site)?, which.kind.as_deref(), which.target.as_deref()).await?;
     if !ended.is_empty() {
@@ -70,7 +88,14 @@ pub async fn stop(site: Shared, Query(which): Query<Which>) -> Answer<Page<Fault
     Ok(page(ended))
 }
 
-/// JSON Lines, oldest first.
+/// Read the log of faults
+#[utoipa::path(
+    get, path = "/api/lab/fault-log", operation_id = "read_fault_log", tag = "lab",
+    responses(
+        (status = 200, content_type = "application/jsonl", description = "One `FaultRecord` a line, oldest first"),
+        (status = 403, description = "Not in lab mode"),
+    ),
+)]
 pub async fn log(site: Shared) -> Result<impl IntoResponse, Problem> {
     let rows = sqlx::query_as("SELECT fault, started_at, ended_at FROM fault ORDER BY id")
         .fetch_all(lab(&site)?)

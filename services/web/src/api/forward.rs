@@ -5,11 +5,9 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH, IF_NONE_MATCH, LOCATION, RETRY_AFTER};
-use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
+use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use axum::response::{IntoResponse, Response};
-use chassis::http::{Answer, Path, Problem, Upstream, Wait};
-use contracts::api::Stock;
-use contracts::{Product, Sku};
+use chassis::http::{Problem, Upstream, Wait};
 
 use crate::Shared;
 
@@ -85,14 +83,4 @@ pub async fn to_inventory(site: Shared, request: Forwarded) -> Result<Response, 
 
 pub async fn to_payment(site: Shared, request: Forwarded) -> Result<Response, Problem> {
     request.to(&site.payment).await
-}
-
-/// Inventory has no row for a product of which none was ever received.
-pub async fn stock(site: Shared, Path(sku): Path<Sku>) -> Answer<Stock> {
-    Ok(axum::Json(match site.inventory.get(&format!("/api/stock/{sku}")).await {
-        Err(Problem { status: StatusCode::NOT_FOUND, .. }) => {
-            Stock::none(site.order.get::<Product>(&format!("/api/products/{sku}")).await?.sku)
-        }
-        stock => stock?,
-    }))
 }

@@ -1,6 +1,7 @@
 //! An order's history, composed from each service's journal.
 
 use axum::Json;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use chassis::http::{Path, Problem, Query};
 use contracts::api::{Handled, History, Missing, Note, NoteKind, Order, Sent};
@@ -8,21 +9,37 @@ use contracts::{OrderId, ServiceName};
 use futures::future::join_all;
 use sagabus::{Entry, EntryKind};
 use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
 
-use crate::{Shared, Site, mermaid};
+use super::parameters::OfOrder;
+use crate::diagram::{Storyboard, mermaid, svg};
+use crate::{Shared, Site};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Options {
+    #[param(inline)]
     format: Option<Format>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 enum Format {
     Json,
     Mermaid,
+    Svg,
 }
 
+/// Read every message of an order
+#[utoipa::path(
+    get, path = "/api/orders/{id}/history", operation_id = "read_history", tag = "orders",
+    params(OfOrder, Options),
+    responses(
+        (status = 200, description = "As data, or as a sequence diagram",
+            content((History = "application/json"), (String = "text/plain"), (String = "image/svg+xml"))),
+        (status = 404, description = "No such order"),
+    ),
+)]
 pub async fn show(
     site: Shared,
     Path(id): Path<OrderId>,
@@ -31,6 +48,10 @@ pub async fn show(
     let history = compose(&site, id).await?;
     Ok(match options.format {
         Some(Format::Mermaid) => mermaid::sequence_diagram(&history).into_response(),
+        Some(Format::Svg) => {
+            let file = svg::file(&Storyboard::of(&history));
+            ([(CONTENT_TYPE, "image/svg+xml")], file).into_response()
+        }
         Some(Format::Json) | None => Json(history).into_response(),
     })
 }

@@ -1,47 +1,55 @@
-//! The routes under `/api`.
+//! The routes under `/api`. Each is declared once, for the router and for its OpenAPI description.
 
-mod failed;
-mod faults;
+mod audit;
+pub mod failed;
+pub mod faults;
 mod forward;
 pub mod history;
-mod status;
+mod orders;
+pub mod parameters;
+mod products;
+pub mod status;
+mod stock;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::middleware::from_fn_with_state;
-use axum::routing::{get, post, put};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use self::forward::{to_inventory, to_order, to_payment};
-use crate::{Site, access, catalogue};
+use crate::specs::openapi;
+use crate::{Site, access};
 
-pub fn routes(site: &Arc<Site>) -> Router {
-    let for_guests = Router::new()
-        .route("/api/orders", post(to_order))
-        .route("/api/orders/{id}", get(to_order))
-        .route("/api/orders/{id}/cancel", post(to_order))
-        .route("/api/orders/{id}/history", get(history::show))
-        .route("/api/products", get(catalogue::search))
-        .route("/api/products/{sku}", get(to_order))
-        .route("/api/stock/{sku}", get(forward::stock))
-        .route("/readyz", get(status::readiness));
-    let for_the_operator = Router::new()
-        .route("/api/orders", get(to_order))
-        .route("/api/throughput", get(to_order))
-        .route("/api/products/{sku}", put(to_order))
-        .route("/api/stock", get(to_inventory))
-        .route("/api/stock/{sku}/receipts", post(to_inventory))
-        .route("/api/reservations", get(to_inventory))
-        .route("/api/payments", get(to_payment))
-        .route("/api/status", get(status::list))
-        .route("/api/failed-messages", get(failed::list))
-        .route("/api/failed-messages/groups", get(failed::groups))
-        .route("/api/failed-messages/retry", post(failed::retry_group))
-        .route("/api/failed-messages/discard", post(failed::discard_group))
-        .route("/api/failed-messages/{id}/retry", post(failed::retry))
-        .route("/api/failed-messages/{id}/discard", post(failed::discard))
-        .route("/api/lab/faults", get(faults::list).post(faults::start).delete(faults::stop))
-        .route("/api/lab/fault-log", get(faults::log))
+pub fn routes(site: &Arc<Site>) -> OpenApiRouter {
+    let for_guests = OpenApiRouter::with_openapi(openapi::preface())
+        .routes(routes!(orders::place))
+        .routes(routes!(orders::show))
+        .routes(routes!(orders::cancel))
+        .routes(routes!(history::show))
+        .routes(routes!(products::search))
+        .routes(routes!(products::show))
+        .routes(routes!(stock::show))
+        .routes(routes!(status::readiness));
+    let mut for_the_operator = OpenApiRouter::new()
+        .routes(routes!(orders::list))
+        .routes(routes!(orders::throughput))
+        .routes(routes!(orders::payments))
+        .routes(routes!(products::edit))
+        .routes(routes!(products::rebuild))
+        .routes(routes!(stock::list))
+        .routes(routes!(stock::receive))
+        .routes(routes!(stock::reservations))
+        .routes(routes!(status::list))
+        .routes(routes!(audit::show, audit::start))
+        .routes(routes!(failed::list))
+        .routes(routes!(failed::groups))
+        .routes(routes!(failed::retry))
+        .routes(routes!(failed::discard))
+        .routes(routes!(failed::retry_group))
+        .routes(routes!(failed::discard_group))
+        .routes(routes!(faults::list, faults::start, faults::stop))
+        .routes(routes!(faults::log))
         .route_layer(from_fn_with_state(site.clone(), access::operator_only));
+    openapi::require_token(for_the_operator.get_openapi_mut());
     for_guests.merge(for_the_operator).with_state(site.clone())
 }

@@ -7,11 +7,20 @@ use futures::future::join_all;
 
 use crate::{Shared, Site};
 
+/// Read each replica's health and backlog
+#[utoipa::path(
+    get, path = "/api/status", operation_id = "read_status", tag = "operations",
+    responses((status = 200, body = Page<ServiceStatus>, description = "One item a replica")),
+)]
 pub async fn list(site: Shared) -> Json<Page<ServiceStatus>> {
     Json(Page { items: of_every_replica(&site).await, next: None })
 }
 
-/// The public port is ready when everything behind it is.
+/// Ask whether everything behind the public port is ready
+#[utoipa::path(
+    get, path = "/readyz", operation_id = "read_readiness", tag = "operations",
+    responses((status = 200, body = String, description = "Ready"), (status = 503, description = "What is not")),
+)]
 pub async fn readiness(site: Shared) -> Readiness {
     let problems = |status: ServiceStatus| {
         status

@@ -1,24 +1,12 @@
 //! A history as a Mermaid sequence diagram.
 
-use contracts::ServiceName;
 use contracts::api::{History, NoteKind, Step};
+
+use super::lanes;
 
 pub fn sequence_diagram(history: &History) -> String {
     let mut lines = vec!["sequenceDiagram".to_owned()];
-    let orchestrator = history
-        .items
-        .iter()
-        .any(|sent| sent.sent_by == ServiceName::Orchestrator)
-        .then_some(ServiceName::Orchestrator);
-    let participants = [
-        Some(ServiceName::Order),
-        orchestrator,
-        Some(ServiceName::Inventory),
-        Some(ServiceName::Payment),
-        Some(ServiceName::Provider),
-    ];
-    lines
-        .extend(participants.into_iter().flatten().map(|service| format!("participant {service}")));
+    lines.extend(lanes(history).iter().map(|service| format!("participant {service}")));
     lines.extend(
         history
             .missing

@@ -1,0 +1,30 @@
+//! Each replica's health and backlog.
+
+use maud::{Markup, html};
+
+use crate::Site;
+use crate::api::status;
+use crate::diagram::svg::duration;
+
+pub async fn panel(site: &Site) -> Markup {
+    let replicas = status::of_every_replica(site).await;
+    html! {
+        .scrolls { table {
+            thead { tr {
+                th { "Service" } th { "Health" }
+                @for name in ["Queue depth", "Consumers", "Outbox lag", "Failed"] { th.number { (name) } }
+            } }
+            tbody { @for replica in replicas { tr {
+                th.sentence scope="row" { (replica.service) }
+                td {
+                    @if replica.problems.is_empty() { span.badge.good { "Ready" } }
+                    @for (part, cause) in &replica.problems { span.badge.bad { (part) ": " (cause) } " " }
+                }
+                td.number { (replica.queue_depth) }
+                td.number { (replica.consumers) }
+                td.number { (duration(replica.outbox_age_seconds * 1000.)) }
+                td.number { (replica.parked) }
+            } } }
+        } }
+    }
+}
