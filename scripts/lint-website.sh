@@ -11,7 +11,7 @@ if ! command -v biome >/dev/null || ! command -v tsc >/dev/null; then
         command -v micromamba >/dev/null || fail "install biome and tsc, or micromamba to fetch them"
         quietly micromamba create --yes --prefix "$tools" --channel conda-forge biome=2 typescript
     fi
-    PATH=$tools/bin:$PATH
+    export CONDA_PREFIX=$tools PATH=$tools/bin:$PATH
 fi
 
 (cd services/web && biome ci --error-on-warnings && tsc --project jsconfig.json)

@@ -14,7 +14,7 @@ def add_to_basket(guest: Browser, shop: Shop, sku: str) -> None:
 
 
 def test_a_double_click_buys_once(guest: Browser, shop: Shop) -> None:
-    name = "<b>Bold</b> & \"quoted\""
+    name = '<b>Bold</b> & "quoted"'
     sku = shop.product(name)
     add_to_basket(guest, shop, sku)
     guest.click(f"[data-add={sku}]")
@@ -66,6 +66,16 @@ def test_a_pending_order_can_be_cancelled(guest: Browser, shop: Shop) -> None:
     guest.open(f"/orders/{shop.place(shop.product(), 'pm_card_visa')}")
     guest.click("#cancel")
     guest.sees("h1", "Cancelled on request")
+
+
+def test_timers_and_retries_are_told_apart(guest: Browser, shop: Shop) -> None:
+    guest.open(f"/orders/{shop.place(shop.product(), 'pm_sandbox_flaky')}")
+    guest.sees(".step.retry", "ConfirmIntent")
+
+    shop.pause("payment")
+    guest.open(f"/orders/{shop.place(shop.product(), 'pm_card_visa', deadline_seconds=1)}")
+    guest.sees(".step.timer", "Deadline")
+    guest.sees(".step.duplicate", "OrderCancelled again")
 
 
 def test_one_case_runs_in_three_styles(guest: Browser) -> None:

@@ -12,16 +12,21 @@ from shop import Shop
 
 
 def test_retrying_a_failed_refund_settles_the_order(operator: Browser, shop: Shop) -> None:
-    order = shop.place(shop.product(), "pm_sandbox_refund_fails", deadline_seconds=2)
+    # While order hears nothing it cannot confirm, so the cancel is sure to come after the charge.
+    shop.pause("order")
+    order = shop.place(shop.product(), "pm_sandbox_refund_fails", deadline_seconds=600)
+    operator.until(lambda: "PaymentSucceeded" in str(shop.call("GET", f"/api/orders/{order}/history")))
+    shop.call("POST", f"/api/orders/{order}/cancel")
+    shop.stop_faults()
+
     operator.sees("#unsettled", "Needs an operator")
     operator.sees("#failures h3", "refund")
     operator.click("#failures [id^=retry-]")
     operator.sees("#failures", "Nothing waits for you")
 
     operator.open(f"/orders/{order}")
-    operator.sees("h1", "deadline passed Settled")
+    operator.sees("h1", "on request Settled")
     operator.sees("#steps .standing", "Refunded")
-    operator.sees(".step.timer", "Deadline")
 
 
 def test_the_audit_runs_from_its_button(operator: Browser) -> None:

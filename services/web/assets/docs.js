@@ -4,7 +4,10 @@ dark.addEventListener("change", matchTheme);
 matchTheme();
 
 // Swagger UI is a classic script, which leaves this global behind.
-Reflect.get(window, "SwaggerUIBundle")({
+Reflect.get(
+  window,
+  "SwaggerUIBundle",
+)({
   url: "/openapi.json",
   dom_id: "#swagger",
   // By default it shows a badge from another site.

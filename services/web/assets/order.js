@@ -27,6 +27,7 @@ function go(index, keepPlaying = false) {
   clearTimeout(player);
   player = keepPlaying && index < last() ? setTimeout(() => go(index + 1, true), STEP_MS) : 0;
   show();
+  document.querySelector(".step.current")?.scrollIntoView({ block: "nearest" });
 }
 
 onClick("#replay", () => (player ? go(current()) : go(current() < last() ? current() : 0, true)));

@@ -19,7 +19,6 @@ query.addEventListener("input", async () => {
 onClick("[data-add]", ({ add: sku, name, price }) => {
   basket.put({ sku, name, price: Number(price), quantity: basket.quantityOf(sku) + 1 });
   showBasket();
-  if (checkout.getBoundingClientRect().top > innerHeight) toast(`${name} is in the basket below.`);
 });
 
 onSubmit(checkout, async () => {
@@ -59,7 +58,9 @@ function showBasket() {
 
 function showTotal() {
   const total = basket.total();
-  find("#total", HTMLElement).textContent = total ? ` · ${dollars.format(total / 100)}` : "";
+  for (const element of document.querySelectorAll(".total")) {
+    element.textContent = total ? ` · ${dollars.format(total / 100)}` : "";
+  }
   find("#place", HTMLButtonElement).disabled = !total;
 }
 

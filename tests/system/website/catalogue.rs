@@ -5,8 +5,9 @@ use contracts::api::{Affected, Listing, Page};
 use contracts::{Fault, ServiceName, Sku, Style};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
-use lapin::{BasicProperties, Channel, Connection, ConnectionProperties};
+use lapin::Connection;
 use serde_json::{Value, json};
+use sqlx::PgPool;
 use uuid::Uuid;
 
 use super::{GOOD_CARD, listed, search, text};
@@ -17,13 +18,6 @@ async fn add(shop: &TestShop, sku: &str, name: &str) -> Result<Sku> {
     shop.put_product(&parsed, name, PRICE, false).await?;
     listed(shop, sku, |listing| listing.name == name).await?;
     Ok(parsed)
-}
-
-async fn broker(shop: &TestShop) -> Result<(Connection, Channel)> {
-    let connection =
-        Connection::connect(&shop.stack.amqp_url, ConnectionProperties::default()).await?;
-    let channel = connection.create_channel().await?;
-    Ok((connection, channel))
 }
 
 #[tokio::test]
@@ -75,7 +69,6 @@ async fn paging_gives_each_match_once_whether_the_word_is_common_or_rare() -> Re
 #[tokio::test]
 async fn an_older_revision_never_overwrites_a_newer_one() -> Result<()> {
     let shop = TestShop::start().await?;
-    let (_connection, channel) = broker(&shop).await?;
     let news = |sku: &str, revision: i64| -> [(&str, Value); 2] {
         let product = json!({"sku": sku, "name": "Late", "description": "", "price": revision, "retired": false, "revision": revision});
         let level = json!({"sku": sku, "available": revision, "revision": revision});
@@ -84,21 +77,15 @@ async fn an_older_revision_never_overwrites_a_newer_one() -> Result<()> {
             ("StockChanged", json!({"levels": [level]})),
         ]
     };
-    let mut database = shop.database(ServiceName::Web).await?;
+    let database = &PgPool::connect(&shop.stack.database_urls[&ServiceName::Web]).await?;
     for (name, data) in [news("LATE", 7), news("LATE", 6)].concat() {
         let id = Uuid::new_v4();
         let event =
             json!({"specversion": "1.0", "id": id, "source": "test", "type": name, "data": data});
-        let (body, properties) = (event.to_string(), BasicProperties::default());
-        channel
-            .basic_publish("".into(), "web".into(), Default::default(), body.as_bytes(), properties)
+        shop.deliver(ServiceName::Web, event.to_string().as_bytes()).await?;
+        let handled = "SELECT EXISTS (SELECT FROM sagabus.inbox WHERE correlation_id = $1)";
+        until(|| async { Ok(sqlx::query_scalar(handled).bind(id).fetch_one(database).await?) })
             .await?;
-        let database = &tokio::sync::Mutex::new(&mut database);
-        until(|| async {
-            let handled = "SELECT EXISTS (SELECT FROM sagabus.inbox WHERE correlation_id = $1)";
-            Ok(sqlx::query_scalar(handled).bind(id).fetch_one(&mut **database.lock().await).await?)
-        })
-        .await?;
     }
     let listing = &search(&shop, "late").await?[0];
     assert_eq!((listing.price.get(), listing.available), (7, 7));
@@ -170,7 +157,8 @@ async fn it_notices_events_that_the_broker_lost() -> Result<()> {
     shop.put_product(&mug, "Renamed mug", PRICE, false).await?;
     shop.receive(&mug, 1, &unique()).await?;
 
-    let (_connection, channel) = broker(&shop).await?;
+    let broker = Connection::connect(&shop.stack.amqp_url, Default::default()).await?;
+    let channel = broker.create_channel().await?;
     let lost = std::cell::Cell::new(0);
     until(|| async {
         let purged = channel.queue_purge("web".into(), Default::default()).await?;
@@ -178,6 +166,7 @@ async fn it_notices_events_that_the_broker_lost() -> Result<()> {
         Ok(lost.get() >= 2)
     })
     .await?;
+    broker.close(200, "done".into()).await?;
     shop.stop_fault(&pause).await?;
     listed(&shop, "renamed", |listing| listing.available == 1001).await
 }

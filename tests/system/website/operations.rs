@@ -4,7 +4,6 @@ use anyhow::Result;
 use contracts::api::{Affected, AuditRun, AuditState, FailedMessage, Page, Throughput};
 use contracts::{ServiceName, Style};
 use lab::eventually;
-use lapin::{BasicProperties, Connection, ConnectionProperties};
 use reqwest::Method;
 use serde_json::json;
 
@@ -56,13 +55,8 @@ async fn throughput_counts_each_outcome() -> Result<()> {
 #[tokio::test]
 async fn a_failed_message_is_shown_as_text_and_can_be_discarded() -> Result<()> {
     let shop = TestShop::start().await?;
-    let broker = Connection::connect(&shop.stack.amqp_url, ConnectionProperties::default()).await?;
-    let channel = broker.create_channel().await?;
-    for queue in ["inventory", "payment", "payment"] {
-        let (body, properties) = (b"<b>not JSON</b>", BasicProperties::default());
-        channel
-            .basic_publish("".into(), queue.into(), Default::default(), body, properties)
-            .await?;
+    for service in [ServiceName::Inventory, ServiceName::Payment, ServiceName::Payment] {
+        shop.deliver(service, b"<b>not JSON</b>").await?;
     }
     let failed =
         async || anyhow::Ok(shop.get::<Page<FailedMessage>>("/api/failed-messages").await?.items);

@@ -77,6 +77,8 @@ async fn asyncapi_has_every_message_and_is_enough_to_subscribe() -> Result<()> {
     shop.buy(&one(&shop.product(1).await?, GOOD_CARD, Style::Parallel)).await?;
 
     let delivery = tokio::time::timeout(PATIENCE, mailer.next()).await?.context("closed")??;
+    drop(mailer);
+    broker.close(200, "done".into()).await?;
     let event: Value = serde_json::from_slice(&delivery.data)?;
     let payload = &messages["OrderConfirmed"]["payload"];
     for (schema, value) in [(payload, &event), (&payload["properties"]["data"], &event["data"])] {

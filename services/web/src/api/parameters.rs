@@ -39,11 +39,11 @@ pub struct OfProduct {
 }
 
 #[derive(IntoParams)]
-#[into_params(parameter_in = Header, rename_all = "kebab-case")]
+#[into_params(parameter_in = Header)]
 #[expect(dead_code, reason = "only described")]
 pub struct Repeatable {
     /// Up to 255 characters, quoted or bare. The same key and request take effect once.
-    #[param(nullable = false)]
+    #[param(rename = "Idempotency-Key", nullable = false)]
     idempotency_key: Option<String>,
 }
 
@@ -52,6 +52,6 @@ pub struct Repeatable {
 #[expect(dead_code, reason = "only described")]
 pub struct Patient {
     /// `wait=N` holds the answer until the order is decided, for up to N seconds (at most 60).
-    #[param(nullable = false, example = "wait=10")]
+    #[param(rename = "Prefer", nullable = false, example = "wait=10")]
     prefer: Option<String>,
 }

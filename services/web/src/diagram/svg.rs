@@ -5,10 +5,10 @@ use maud::{Markup, PreEscaped, html};
 
 use super::{Frame, Storyboard};
 
-const GUTTER: usize = 64;
-const LANE: usize = 150;
+const GUTTER: usize = 52;
+const LANE: usize = 118;
 const HEAD: usize = 48;
-const ROW: usize = 38;
+const ROW: usize = 34;
 /// Near enough the mean width of a letter, to fit a box around a label.
 const LETTER: usize = 7;
 
@@ -28,13 +28,13 @@ fn draw(board: &Storyboard, style: Markup) -> Markup {
     let height = HEAD + ROW * board.frames.len() + 12;
     html! {
         svg.diagram xmlns="http://www.w3.org/2000/svg" viewBox={"0 0 " (width) " " (height)}
-            width=(width) height=(height) role="group" aria-label="Sequence diagram" {
+            width=(width * 4 / 3) height=(height * 4 / 3) role="group" aria-label="Sequence diagram" {
             (style)
             @for &service in &board.lanes {
                 @let x = centre(board, service);
                 g.lane {
                     line x1=(x) x2=(x) y1="36" y2=(height) {}
-                    rect x=(x - 56) y="6" width="112" height="30" rx="8" {}
+                    rect x=(x - 52) y="6" width="104" height="30" rx="8" {}
                     text x=(x) y="26" { (service) }
                 }
             }
@@ -42,7 +42,7 @@ fn draw(board: &Storyboard, style: Markup) -> Markup {
                 g.step.(frame.kind) data-step=(index) transform={"translate(0 " (HEAD + ROW * index) ")"} {
                     title { (frame.route()) ": " (frame.caption) }
                     rect.row width=(width) height=(ROW) rx="6" {}
-                    text.time x=(GUTTER - 6) y="29" { (duration(frame.milliseconds)) }
+                    text.time x=(GUTTER - 6) y="26" { (duration(frame.milliseconds)) }
                     @let from = centre(board, frame.from);
                     @match frame.to {
                         Some(to) => (arrow(frame, from, centre(board, to))),
@@ -65,10 +65,12 @@ fn arrow(frame: &Frame, from: usize, to: usize) -> Markup {
 }
 
 fn note(frame: &Frame, x: usize) -> Markup {
-    let width = (frame.label.chars().count() * LETTER + 20).min(2 * x);
+    let width = frame.label.chars().count() * LETTER + 12;
+    // Clear of the times on the left.
+    let x = x.max(GUTTER + width / 2);
     html! {
-        rect.note x=(x - width / 2) y="8" width=(width) height="24" rx="12" {}
-        text.label x=(x) y="24" { (frame.label) }
+        rect.note x=(x - width / 2) y="7" width=(width) height="22" rx="11" {}
+        text.label x=(x) y="22" { (frame.label) }
     }
 }
 

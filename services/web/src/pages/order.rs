@@ -66,7 +66,7 @@ pub async fn page(site: Shared, id: Result<Path<OrderId>, Problem>) -> Result<Ma
         (heading(&saga))
         .with-aside {
             section.card {
-                .spread.player {
+                .spread {
                     .buttons {
                         button #replay .primary { "Replay" }
                         button #back aria-label="Previous step" { "←" }

@@ -12,6 +12,7 @@ use crate::{Shared, catalogue};
 
 const PAGE_SIZE: u16 = 24;
 const FEW: i64 = 10;
+const PLENTY: i64 = 10_000;
 
 #[rustfmt::skip]
 const CARDS: [(&str, &str, &str); 6] = [
@@ -43,6 +44,7 @@ pub async fn page(
                     ul.products { @for listing in &found.items { (product(listing)) } }
                     (results_footer(&query, &found))
                 }
+                a #to-basket .button.primary href="#checkout" { "Go to the basket" span.total {} }
             }
             (checkout())
         }
@@ -57,8 +59,9 @@ fn product(Listing { sku, name, description, price, available, .. }: &Listing) -
                 code.muted { (sku) }
                 @match available {
                     0 => span.badge.bad { "Sold out" },
-                    ..FEW => span.badge.undone { "Only " (available) " left" },
-                    _ => span.muted { (available) " in stock" },
+                    1..FEW => span.badge.undone { "Only " (available) " left" },
+                    FEW..PLENTY => span.muted { (available) " in stock" },
+                    _ => span.muted { "In stock" },
                 }
             }
             h2 { (name) }
@@ -101,7 +104,7 @@ fn checkout() -> Markup {
                 input type="number" name="deadline" required value=(DeadlineSeconds::default().get())
                     min=(DeadlineSeconds::MIN) max=(DeadlineSeconds::MAX);
             }
-            button #place .primary disabled { "Place order" span #total {} }
+            button #place .primary disabled { "Place order" span.total {} }
         }
     }
 }

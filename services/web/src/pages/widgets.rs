@@ -47,7 +47,7 @@ pub fn style_in_brief(style: Style) -> &'static str {
     match style {
         Style::Choreography => "Services react to each other's events.",
         Style::Orchestration => "One service sends each command in turn.",
-        Style::Parallel => "It asks for stock and money at once.",
+        Style::Parallel => "Stock and money are asked for at once.",
         Style::Naive => "Plain calls, with no saga.",
     }
 }
