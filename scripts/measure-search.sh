@@ -4,7 +4,7 @@
 source "$(dirname "$0")/lib.sh"
 
 need psql:postgresql-client
-start_stack
+start_stack --replicas 1
 # Straight into the owners' tables, which is quick. The catalogue still learns of them by events.
 quietly psql "$(stack .database_urls.order)" --command "
     INSERT INTO product (sku, name, description, price)

@@ -54,11 +54,11 @@ def test_a_compensation_appears_live_and_can_be_replayed(guest: Browser, shop: S
 
     guest.click(".step.failure")
     guest.sees("#steps pre", '"type": "PaymentDeclined"')
-    guest.click("#replay")
-    guest.sees("#steps section", "Step 2 of")
     guest.find("#replay").send_keys(Keys.ARROW_LEFT * 20)
     guest.sees("#steps section", "Step 1 of")
     guest.sees("#steps .standing", "Pending")
+    guest.click("#replay")
+    guest.sees("#steps .standing", "Put back")
 
 
 def test_a_pending_order_can_be_cancelled(guest: Browser, shop: Shop) -> None:

@@ -14,7 +14,7 @@ use crate::Site;
 
 pub fn start(site: &Arc<Site>) {
     site.chassis.bus.consume(projection::Projection);
-    for copy in repair::copies(site) {
-        tokio::spawn(copy.keep_whole());
+    for mirror in repair::mirrors(site) {
+        tokio::spawn(mirror.keep_whole());
     }
 }

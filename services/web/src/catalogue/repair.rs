@@ -16,7 +16,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 const ANNOUNCING: Duration = Duration::from_secs(600);
 
 /// One of the catalogue's tables, and the service whose rows it copies.
-pub struct Copy {
+pub struct Mirror {
     chassis: Chassis,
     owner: Upstream,
     sum_of_revisions: &'static str,
@@ -29,12 +29,12 @@ struct Sums {
     owners: i64,
 }
 
-pub fn copies(site: &Site) -> [Copy; 2] {
+pub fn mirrors(site: &Site) -> [Mirror; 2] {
     [
         (&site.order, "SELECT coalesce(sum(revision), 0)::bigint FROM product"),
         (&site.inventory, "SELECT coalesce(sum(revision), 0)::bigint FROM availability"),
     ]
-    .map(|(owner, sum_of_revisions)| Copy {
+    .map(|(owner, sum_of_revisions)| Mirror {
         chassis: site.chassis.clone(),
         owner: owner.clone(),
         sum_of_revisions,
@@ -43,12 +43,12 @@ pub fn copies(site: &Site) -> [Copy; 2] {
 
 /// Has both owners announce everything again. Searches go on meanwhile.
 pub async fn rebuild(site: &Site) -> Result<Affected, Problem> {
-    let [products, stock] = copies(site);
+    let [products, stock] = mirrors(site);
     let (products, stock) = tokio::try_join!(products.refill(), stock.refill())?;
     Ok(Affected { count: products.count + stock.count })
 }
 
-impl Copy {
+impl Mirror {
     pub async fn keep_whole(self) {
         let mut last = None;
         loop {
