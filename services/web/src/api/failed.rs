@@ -147,7 +147,7 @@ async fn gather<T: DeserializeOwned>(
         match answer {
             Ok(part) => parts.push(part),
             Err(problem) => {
-                missing.push(Missing { service: service.service, cause: problem.detail })
+                missing.push(Missing { service: service.service, cause: problem.detail });
             }
         }
     }

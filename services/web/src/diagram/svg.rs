@@ -81,7 +81,7 @@ fn centre(board: &Storyboard, service: ServiceName) -> usize {
 
 pub fn duration(milliseconds: f64) -> String {
     match milliseconds {
-        ..1000. => format!("{milliseconds:.0} ms"),
+        ..999.5 => format!("{milliseconds:.0} ms"),
         ..100_000. => format!("{:.2} s", milliseconds / 1000.),
         _ => format!("{:.0} min", milliseconds / 60_000.),
     }
