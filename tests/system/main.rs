@@ -8,6 +8,7 @@ mod failed_messages;
 mod harness;
 mod history;
 mod outages;
+mod provider;
 mod replicas;
 mod requests;
 mod telemetry;
