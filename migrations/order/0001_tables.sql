@@ -25,7 +25,7 @@ CREATE TABLE orders (
     request_hash    bytea NOT NULL,
     traceparent     text,
     items           jsonb NOT NULL
-) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 50000);
+) WITH (autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_threshold = 50000);
 
 CREATE INDEX orders_by_status ON orders (status, id) WHERE settlement = 'done';
 CREATE INDEX orders_unsettled ON orders (settlement, id) WHERE settlement <> 'done';

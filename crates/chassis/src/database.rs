@@ -44,11 +44,15 @@ pub async fn open(service: ServiceName, url: &str, migrator: &Migrator) -> anyho
         .context("cannot migrate the database")?;
     connection.close().await?;
 
+    // A bitmap scan never marks dead index entries, so a hot table would slow down until its next
+    // vacuum. Web's search index can be read in no other way.
+    let bitmap_scans =
+        ("enable_bitmapscan", if service == ServiceName::Web { "on" } else { "off" });
     let pool = PgPoolOptions::new()
         .max_connections(8)
         .idle_timeout(Duration::from_secs(10))
         .acquire_timeout(Duration::from_secs(3))
-        .connect_lazy_with(options.options(SESSION));
+        .connect_lazy_with(options.options(SESSION).options([bitmap_scans]));
     sagabus::migrate(&pool).await?;
     observe(pool.clone());
     Ok(pool)

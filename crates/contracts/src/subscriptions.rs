@@ -101,14 +101,15 @@ pub fn subscriptions() -> impl Iterator<Item = Subscription> {
     use MessageType::*;
     use ServiceName::*;
 
-    const EVERY_STYLE: &[Option<Style>] =
+    type Styles = &'static [Option<Style>];
+    const EVERY_STYLE: Styles =
         &[Some(Style::Choreography), Some(Style::Orchestration), Some(Style::Parallel)];
-    const CHOREOGRAPHED: &[Option<Style>] = &[Some(Style::Choreography)];
-    const ORCHESTRATED: &[Option<Style>] = &[Some(Style::Orchestration), Some(Style::Parallel)];
-    const NO_ORDER: &[Option<Style>] = &[None];
+    const CHOREOGRAPHED: Styles = &[Some(Style::Choreography)];
+    const ORCHESTRATED: Styles = &[Some(Style::Orchestration), Some(Style::Parallel)];
+    const NO_ORDER: Styles = &[None];
 
     #[rustfmt::skip]
-    const TABLE: &[(&[Option<Style>], ServiceName, &[MessageType])] = &[
+    const TABLE: &[(Styles, ServiceName, &[MessageType])] = &[
         (CHOREOGRAPHED, Inventory,    &[OrderPlaced, OrderConfirmed, OrderCancelled]),
         (CHOREOGRAPHED, Payment,      &[OrderPlaced, StockReserved, OrderCancelled]),
         (CHOREOGRAPHED, Order,        &[StockRefused, PaymentSucceeded, PaymentDeclined]),

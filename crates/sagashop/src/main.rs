@@ -36,5 +36,10 @@ fn main() -> ExitCode {
 }
 
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().enable_all().build()
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if chassis::telemetry::variable("TOKIO_WORKER_THREADS").is_none() {
+        // Nine processes share the machine. A thread for each core in each of them only adds wake-ups.
+        runtime.worker_threads(std::thread::available_parallelism()?.get().div_ceil(4));
+    }
+    runtime.enable_all().build()
 }

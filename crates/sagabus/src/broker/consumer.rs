@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use chrono::Utc;
 use futures::StreamExt;
 use lapin::Acker;
 use lapin::message::Delivery;
@@ -14,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::PACK;
-use super::link::{Dialer, Link};
+use super::link::{Dialer, Link, within};
 use crate::event::Event;
 use crate::health::CONSUMER;
 use crate::work::job::{Job, Origin};
@@ -25,6 +26,9 @@ use crate::{Bus, Failure, Service};
 /// past the broker's timeout for an ack.
 const PREFETCH_PER_INPUT: usize = 32;
 const MAX_PREFETCH: usize = 256;
+/// Acks leave together on this beat. A quorum queue syncs its disk for them too, and would otherwise
+/// be busy with the last message's ack when the next message comes.
+const ACK_EVERY_MS: u32 = 20;
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 const MEASURE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -33,10 +37,14 @@ const MEASURE_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Receipt(Arc<(Acker, AtomicUsize)>);
 
 impl Receipt {
-    pub fn sign(self) {
+    pub fn sign(self, bus: &Bus) {
         if self.0.1.fetch_sub(1, Ordering::AcqRel) == 1 {
-            // If the ack is lost the delivery comes again, and the inbox drops it.
-            tokio::spawn(async move { self.0.0.ack(BasicAckOptions::default()).await });
+            let beat = ACK_EVERY_MS - Utc::now().timestamp_subsec_millis() % ACK_EVERY_MS;
+            bus.0.work.spawn_graceful(async move {
+                sleep(Duration::from_millis(beat.into())).await;
+                // If the ack is lost the delivery comes again, and the inbox drops it.
+                let _ = self.0.0.ack(BasicAckOptions::default()).await;
+            });
         }
     }
 }
@@ -98,7 +106,7 @@ async fn consume<S: Service>(
                 }
                 Err(failure) => {
                     setback::store_incoming(bus, body, failure).await;
-                    receipt.clone().sign();
+                    receipt.clone().sign(bus);
                 }
             }
         }
@@ -123,8 +131,7 @@ async fn measure(bus: &Bus, link: &Link) -> Result<(), Failure> {
     loop {
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
         let asking = link.channel.queue_declare(bus.name().into(), passive, FieldTable::default());
-        let queue =
-            timeout(MEASURE_TIMEOUT, asking).await.map_err(|_| "the broker does not answer")??;
+        let queue = within(MEASURE_TIMEOUT, asking).await?;
         bus.0.metrics.queue_depth.store(queue.message_count(), Ordering::Relaxed);
         bus.0.metrics.consumers.store(queue.consumer_count(), Ordering::Relaxed);
         sleep(MEASURE_EVERY).await;

@@ -8,9 +8,13 @@ use lapin::{Channel, Connection, ConnectionProperties, DefaultConnectionBuilder}
 use tokio::time::{sleep, timeout};
 
 use crate::error::describe;
+use crate::health::CONSUMER;
 use crate::{Broker, Bus, Failure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Long, because each binding is a write to disk, and starting over would only add to a busy broker's
+/// work. Heartbeats notice a broker that is gone.
+const DECLARE_TIMEOUT: Duration = Duration::from_secs(120);
 const RECONNECT_DELAY: Duration = Duration::from_millis(300);
 /// Short, so that a connection which has gone silent is noticed.
 const HEARTBEAT_SECONDS: u16 = 5;
@@ -37,10 +41,9 @@ impl Dialer {
 
     pub async fn connect(&mut self) -> Link {
         loop {
-            match timeout(CONNECT_TIMEOUT, self.try_connect()).await {
-                Ok(Ok(link)) => return link,
-                Ok(Err(failure)) => self.lost(failure).await,
-                Err(_) => self.lost(format!("no answer within {CONNECT_TIMEOUT:?}").into()).await,
+            match self.try_connect().await {
+                Ok(link) => return link,
+                Err(failure) => self.lost(failure).await,
             }
         }
     }
@@ -57,19 +60,27 @@ impl Dialer {
         let mut uri: AMQPUri = url.parse().map_err(|_| "the URL is not a valid AMQP URL")?;
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
         let name = format!("{} ({})", self.bus.name(), self.part);
-        let connection = DefaultConnectionBuilder::new()?
+        let builder = DefaultConnectionBuilder::new()?
             .with_uri(uri)
             .with_properties(ConnectionProperties::default().with_connection_name(name.into()))
             .with_tls_config(OwnedTLSConfig {
                 identity: None,
                 cert_chain: self.broker.ca_certificate.clone(),
-            })
-            .connect()
-            .await?;
-        let channel = connection.create_channel().await?;
+            });
+        let connection = within(CONNECT_TIMEOUT, builder.connect()).await?;
+        let channel = within(CONNECT_TIMEOUT, connection.create_channel()).await?;
         if self.broker.declare {
-            self.broker.topology.declare(&channel).await?;
+            // A publisher needs everyone's queues to exist, and a consumer only its own.
+            let only = (self.part == CONSUMER).then(|| self.bus.name());
+            within(DECLARE_TIMEOUT, self.broker.topology.declare(&channel, only)).await?;
         }
         Ok(Link { connection, channel })
     }
+}
+
+pub async fn within<T>(
+    limit: Duration,
+    step: impl Future<Output = lapin::Result<T>>,
+) -> Result<T, Failure> {
+    Ok(timeout(limit, step).await.map_err(|_| format!("no answer within {limit:?}"))??)
 }

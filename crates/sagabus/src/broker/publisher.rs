@@ -19,6 +19,8 @@ const MAX_PACK: usize = 200;
 struct Parcel<'a> {
     exchange: &'a str,
     events: &'a [&'a Event],
+    /// Whether the broker is to return it if no queue takes it.
+    mandatory: bool,
 }
 
 /// What the broker did with a parcel.
@@ -44,9 +46,15 @@ pub async fn publish<'a>(
     // Each pack's first event also goes out alone. If it comes back, nobody outside is listening
     // to that route, and the rest need not follow.
     let packs = pack(events);
-    let mut parcels =
-        column(&packs, |pack| Parcel { exchange: topology.subscribed_exchange(), events: pack });
-    parcels.extend(column(&packs, |pack| Parcel::single(topology, &pack[0])));
+    let mut parcels = column(&packs, |pack| Parcel {
+        exchange: topology.subscribed_exchange(),
+        events: pack,
+        mandatory: true,
+    });
+    parcels.extend(column(&packs, |pack| Parcel {
+        mandatory: pack.len() > 1,
+        ..Parcel::single(topology, &pack[0])
+    }));
     let fates = send(channel, &parcels).await?;
     let (inside, outside) = fates.split_at(packs.len());
 
@@ -120,7 +128,7 @@ async fn send(channel: &Channel, parcels: &[Parcel<'_>]) -> Result<Vec<Fate>, Fa
 
 impl<'a> Parcel<'a> {
     fn single(topology: &'a Topology, event: &'a &'a Event) -> Self {
-        Self { exchange: topology.exchange(), events: std::slice::from_ref(event) }
+        Self { exchange: topology.exchange(), events: std::slice::from_ref(event), mandatory: true }
     }
 
     async fn publish(&self, channel: &Channel) -> lapin::Result<lapin::PublisherConfirm> {
@@ -136,12 +144,12 @@ impl<'a> Parcel<'a> {
                 (properties.with_content_type(PACK.into()), format!("[{}]", bodies.join(",")))
             }
         };
-        let mandatory = BasicPublishOptions { mandatory: true, ..Default::default() };
+        let options = BasicPublishOptions { mandatory: self.mandatory, ..Default::default() };
         channel
             .basic_publish(
                 self.exchange.into(),
                 first.route().into(),
-                mandatory,
+                options,
                 body.as_bytes(),
                 properties,
             )

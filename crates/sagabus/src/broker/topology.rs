@@ -86,7 +86,7 @@ impl Topology {
             .flat_map(|(queue, patterns)| patterns.iter().map(move |pattern| (queue, pattern)))
     }
 
-    pub(crate) async fn declare(&self, channel: &Channel) -> lapin::Result<()> {
+    pub(crate) async fn declare(&self, channel: &Channel, only: Option<&str>) -> lapin::Result<()> {
         for exchange in self.exchanges() {
             let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
             channel
@@ -102,7 +102,9 @@ impl Topology {
         arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
         // By default the broker drops a message on its 20th delivery, which an outage soon reaches.
         arguments.insert("x-delivery-limit".into(), AMQPValue::LongLongInt(-1));
-        for (queue, patterns) in &self.queues {
+        for (queue, patterns) in
+            self.queues.iter().filter(|(queue, _)| only.is_none_or(|only| only == *queue))
+        {
             channel
                 .queue_declare(
                     queue.as_str().into(),

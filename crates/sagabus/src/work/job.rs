@@ -78,10 +78,10 @@ impl<S: Service> Job<S> {
     }
 
     /// After the commit. There is no reply for a duplicate or a stale promise.
-    pub fn succeed(self, reply: Option<S::Reply>) {
+    pub fn succeed(self, bus: &Bus, reply: Option<S::Reply>) {
         match (self.origin, reply) {
             (Origin::Request(caller), Some(reply)) => drop(caller.send(Ok(reply))),
-            (Origin::Delivery(receipt), _) => receipt.sign(),
+            (Origin::Delivery(receipt), _) => receipt.sign(bus),
             _ => {}
         }
     }
@@ -99,7 +99,7 @@ impl<S: Service> Job<S> {
             }
             (Origin::Delivery(receipt), Some(event)) => {
                 setback::store_incoming(bus, event.body.as_bytes(), failure).await;
-                receipt.sign();
+                receipt.sign(bus);
             }
             (Origin::Stored(claim), _) => setback::retry_stored(bus, &claim.promise, failure).await,
             (Origin::Delivery(_), None) => unreachable!("a delivery always has its event"),

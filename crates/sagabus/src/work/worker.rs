@@ -200,7 +200,7 @@ impl<S: Service> Worker<S> {
                 Verdict::Duplicate => dropped("duplicate"),
                 Verdict::Stale => dropped("stale"),
             };
-            job.succeed(reply);
+            job.succeed(&self.bus, reply);
         }
     }
 }
