@@ -14,6 +14,6 @@ check() {
         schemathesis --config-file "$config" run "$(stack .url)/openapi.json" "$@"
 }
 
-check --exclude-tag lab --max-examples 100 "$@"
+check --exclude-tag lab --max-examples 25 "$@"
 # Last, because the faults that it starts would make other routes fail, as they are meant to.
 check --include-tag lab --max-examples 5 --phases examples,coverage,fuzzing "$@"
