@@ -98,7 +98,8 @@ impl Chassis {
         let listener = socket.listen(4096)?.tap_io(|connection| drop(connection.set_nodelay(true)));
         tracing::info!(%address, "listening");
 
-        let server = axum::serve(listener, routes)
+        // Without `into_make_service`, axum builds every route again for each connection.
+        let server = axum::serve(listener, routes.into_make_service())
             .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
         let server = tokio::spawn(server.into_future());
         terminated().await?;

@@ -29,6 +29,7 @@ pub async fn run() -> anyhow::Result<()> {
         payment: chassis.upstream(ServiceName::Payment)?,
         orchestrator: chassis.upstream(ServiceName::Orchestrator)?,
         web: chassis.upstream(ServiceName::Web)?,
+        door: api::door::Door::new(),
         audit: Default::default(),
         chassis: chassis.clone(),
     });
@@ -55,6 +56,7 @@ struct Site {
     orchestrator: Upstream,
     /// Itself, so that its own status and failed messages are read like any other's.
     web: Upstream,
+    door: api::door::Door,
     audit: watch::Sender<AuditRun>,
 }
 

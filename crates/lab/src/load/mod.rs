@@ -23,7 +23,7 @@ use crate::Client;
 use crate::audit::Told;
 
 /// An open loop gives up on a request rather than hold more than this many.
-const MAX_IN_FLIGHT: usize = 20_000;
+const MAX_IN_FLIGHT: usize = 10_000;
 /// Longer than a deadline and the repeats after it.
 const TO_SETTLE: Duration = Duration::from_secs(180);
 

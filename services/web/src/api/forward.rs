@@ -74,6 +74,9 @@ fn only(names: &[HeaderName], headers: &HeaderMap) -> HeaderMap {
 }
 
 pub async fn to_order(site: Shared, request: Forwarded) -> Result<Response, Problem> {
+    // Plain reads and cancels always get in, so that the shop can be watched and relieved.
+    let is_placing = request.method == Method::POST && request.uri.path() == "/api/orders";
+    let _held = (is_placing || !request.wait.is_zero()).then(|| site.door.enter()).transpose()?;
     request.to(&site.order).await
 }
 

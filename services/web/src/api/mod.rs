@@ -1,6 +1,7 @@
 //! The routes under `/api`. Each is declared once, for the router and for its OpenAPI description.
 
 mod audit;
+pub mod door;
 pub mod failed;
 pub mod faults;
 mod forward;
