@@ -120,9 +120,13 @@ async fn payment_methods_and_tokens_stay_out_of_logs_traces_and_histories() -> R
         [("pm_sandbox_flaky", Style::Orchestration), ("pm_secret_of_mine", Style::Choreography)]
     {
         let order = shop.buy(&one(&sku, card, style)).await?;
-        seen += &trace_with(&shop, &order, &["payment: OpenIntent", "provider: record intent"])
-            .await?
-            .to_string();
+        seen += &trace_with(
+            &shop,
+            &order,
+            &["payment: OpenIntent", "provider: POST /v1/payment_intents"],
+        )
+        .await?
+        .to_string();
         seen += &serde_json::to_string(&(shop.history(order.id).await?, order))?;
     }
     for service in ServiceName::iter() {

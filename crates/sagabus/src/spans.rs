@@ -1,5 +1,7 @@
 //! Spans, by the OpenTelemetry conventions. Without a sampled parent none is made.
 
+use std::time::{Duration, SystemTime};
+
 use opentelemetry::trace::{SpanKind, Status, TraceContextExt, Tracer};
 use opentelemetry::{KeyValue, global};
 use uuid::Uuid;
@@ -14,12 +16,14 @@ impl Span {
     fn start(
         parent: Option<&opentelemetry::Context>,
         kind: SpanKind,
+        ago: Duration,
         describe: impl FnOnce() -> (String, Vec<KeyValue>),
     ) -> Self {
         Self(parent.map(|parent| {
             let (name, attributes) = describe();
             let tracer = global::tracer("sagabus");
             let builder = tracer.span_builder(name).with_kind(kind).with_attributes(attributes);
+            let builder = builder.with_start_time(SystemTime::now() - ago);
             opentelemetry::Context::new().with_span(builder.start_with_context(&tracer, parent))
         }))
     }
@@ -41,7 +45,7 @@ impl Span {
         destination: &str,
         context: &Context,
     ) -> Self {
-        Self::start(context.trace.resume().as_ref(), kind, || {
+        Self::start(context.trace.resume().as_ref(), kind, Duration::ZERO, || {
             let attributes = vec![
                 KeyValue::new("messaging.system", "rabbitmq"),
                 KeyValue::new("messaging.operation.type", operation),
@@ -57,14 +61,14 @@ impl Span {
     /// A request or a promise.
     pub fn internal(name: &str, context: &Context) -> Self {
         let parent = context.trace.resume();
-        Self::start(parent.as_ref(), SpanKind::Internal, || {
+        Self::start(parent.as_ref(), SpanKind::Internal, Duration::ZERO, || {
             (name.to_owned(), vec![conversation(context)])
         })
     }
 
-    /// One input's view of the transaction that its batch shares.
-    pub fn transaction(&self, database: &str, inputs: usize) -> Self {
-        Self::start(self.0.as_ref(), SpanKind::Client, || {
+    /// One input's view of the transaction that its batch shared, and that has just ended.
+    pub fn transaction(&self, database: &str, inputs: usize, took: Duration) -> Self {
+        Self::start(self.0.as_ref(), SpanKind::Client, took, || {
             let attributes = vec![
                 KeyValue::new("db.system.name", "postgresql"),
                 KeyValue::new("db.namespace", database.to_owned()),

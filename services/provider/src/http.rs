@@ -41,18 +41,11 @@ pub fn routes(chassis: &Chassis, requests: Requests<Provider>) -> anyhow::Result
 }
 
 impl Ledger {
-    async fn submit(
-        &self,
-        name: &str,
-        subject: Uuid,
-        params: &Params,
-        operation: Operation,
-    ) -> Outcome {
+    async fn submit(&self, subject: Uuid, params: &Params, operation: Operation) -> Outcome {
+        // Not traced: the inside of a real provider would not be in our traces either.
+        let context = Context { correlation_id: subject, ..Context::default() };
         let input = Input { key: params.key, operation };
-        self.requests
-            .submit(name, input, Context::new(subject))
-            .await
-            .map_err(|_| wire::server_error())
+        self.requests.submit("", input, context).await.map_err(|_| wire::server_error())
     }
 }
 
@@ -78,14 +71,13 @@ async fn create_intent(State(ledger): Shared, params: Params) -> Outcome {
         Uuid::now_v7(),
         params.text("confirm").is_some_and(|text| text.eq_ignore_ascii_case("true")),
     );
-    ledger.submit("record intent", id, &params, Operation::Create { id, intent, confirm }).await
+    ledger.submit(id, &params, Operation::Create { id, intent, confirm }).await
 }
 
 async fn confirm_intent(State(ledger): Shared, Path(id): Path<String>, params: Params) -> Outcome {
     let id = intent_id(&id)?;
     ledger
         .submit(
-            "charge card",
             id,
             &params,
             Operation::Confirm { id, payment_method: params.text("payment_method") },
@@ -95,7 +87,7 @@ async fn confirm_intent(State(ledger): Shared, Path(id): Path<String>, params: P
 
 async fn cancel_intent(State(ledger): Shared, Path(id): Path<String>, params: Params) -> Outcome {
     let id = intent_id(&id)?;
-    ledger.submit("cancel intent", id, &params, Operation::Cancel { id }).await
+    ledger.submit(id, &params, Operation::Cancel { id }).await
 }
 
 async fn create_refund(State(ledger): Shared, params: Params) -> Outcome {
@@ -103,19 +95,14 @@ async fn create_refund(State(ledger): Shared, params: Params) -> Outcome {
         (Uuid::now_v7(), required("payment_intent", params.id("payment_intent", INTENT)?)?);
     let amount = params.number("amount", 1..=99_999_999)?;
     ledger
-        .submit(
-            "refund card",
-            id,
-            &params,
-            Operation::Refund { id, intent, amount, metadata: params.metadata() },
-        )
+        .submit(id, &params, Operation::Refund { id, intent, amount, metadata: params.metadata() })
         .await
 }
 
 async fn issue_card(State(ledger): Shared, params: Params) -> Outcome {
     let (id, balance) =
         (Uuid::now_v7(), required("balance", params.number("balance", 0..=1_000_000_000_000)?)?);
-    ledger.submit("issue card", id, &params, Operation::IssueCard { id, balance }).await
+    ledger.submit(id, &params, Operation::IssueCard { id, balance }).await
 }
 
 async fn show_intent(State(ledger): Shared, Path(id): Path<String>) -> Outcome {

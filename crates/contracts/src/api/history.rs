@@ -103,6 +103,9 @@ impl Note {
         let Self { r#type: name, error, .. } = self;
         let error = error.as_deref().unwrap_or_default();
         match self.kind {
+            NoteKind::Timer | NoteKind::ProviderCall if !error.is_empty() => {
+                format!("{name}: {error}")
+            }
             NoteKind::Timer => format!("timer: {name}"),
             NoteKind::ProviderCall => format!("provider call: {name}"),
             NoteKind::Duplicate => format!("dropped a duplicate {name}"),

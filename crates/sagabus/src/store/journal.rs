@@ -43,7 +43,7 @@ pub enum EntryKind {
     Handled,
     /// A message came again, and was dropped.
     Duplicate,
-    /// A promise was kept, and its result handled.
+    /// A promise was kept. Its result was handled, unless the detail says why not.
     Kept,
     /// An input failed or met an outage, and will be tried again.
     Retry,

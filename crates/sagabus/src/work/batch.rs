@@ -38,20 +38,23 @@ pub async fn run<'a, S: Service>(
     let mut writes = Writes::for_handover(bus);
     let mut verdicts = Vec::with_capacity(jobs.len());
     for job in jobs {
-        let mut note = |kind| {
-            writes.entries.extend(job.event.as_ref().map(|event| Entry::new(kind, event, None)));
+        let mut note = |kind, detail: Option<&str>| {
+            writes.entries.extend(
+                job.event.as_ref().map(|event| Entry::new(kind, event, detail.map(Into::into))),
+            );
         };
         if job.inbox_key().is_some_and(|key| !unseen.remove(&key)) {
-            note(EntryKind::Duplicate);
+            note(EntryKind::Duplicate, None);
             verdicts.push(Verdict::Duplicate);
             continue;
         }
         if let Some(claim) = job.claim().filter(|_| job.is_promise()) {
             if !current.remove(&claim.promise.ticket.generation) {
+                note(EntryKind::Kept, Some("its result came too late, and was dropped"));
                 verdicts.push(Verdict::Stale);
                 continue;
             }
-            note(EntryKind::Kept);
+            note(EntryKind::Kept, None);
         }
         let mut effects = Effects::under(job.context.clone(), Utc::now());
         verdicts.push(Verdict::Handled(S::decide(&mut state, &job.input, &mut effects)?));

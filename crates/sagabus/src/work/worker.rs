@@ -16,11 +16,13 @@ use crate::broker::relay;
 use crate::error::{catch, catch_async, describe};
 use crate::health::TRANSACTIONS;
 use crate::store::session;
-use crate::{Bus, Failure, Service, column};
+use crate::{Bus, Failure, Service};
 
 // Beyond these, it is taken for the input's own fault.
 const MAX_RACES: usize = 3;
 const MAX_DELAYS: usize = 1;
+
+const SLOW: Duration = Duration::from_millis(100);
 
 pub struct Worker<S: Service> {
     bus: Bus,
@@ -84,19 +86,17 @@ impl<S: Service> Worker<S> {
                 continue;
             };
             let started = Instant::now();
-            let spans = column(jobs, |job| job.span.transaction(&self.database, jobs.len()));
             let outcome = self.transact(&bus, connection, jobs).await;
-            bus.0.metrics.transaction_time.record(started.elapsed().as_secs_f64(), &[]);
+            let error = outcome.as_ref().err().map(|(_, failure)| describe(failure));
+            self.observe(jobs, started.elapsed(), error.as_deref());
             let (blame, failure) = match outcome {
                 Ok(decided) => {
-                    drop(spans);
                     self.conclude(std::mem::take(jobs), decided);
                     break;
                 }
                 Err(setback) => setback,
             };
-            let error = describe(&failure);
-            spans.into_iter().for_each(|span| span.fail(&error));
+            let error = error.unwrap_or_default();
             match blame {
                 Blame::Race if races < MAX_RACES => {
                     races += 1;
@@ -123,6 +123,16 @@ impl<S: Service> Worker<S> {
             }
         }
         Ok(())
+    }
+
+    fn observe(&self, jobs: &[Job<S>], took: Duration, error: Option<&str>) {
+        self.bus.0.metrics.transaction_time.record(took.as_secs_f64(), &[]);
+        // Every step of a saga is a transaction, so a span for each would bury the steps.
+        let is_notable = error.is_some() || took > SLOW;
+        for job in jobs.iter().filter(|job| is_notable || job.event.is_none()) {
+            let span = job.span.transaction(&self.database, jobs.len(), took);
+            error.inspect(|error| span.fail(error));
+        }
     }
 
     async fn connect(&mut self) -> Option<PgConnection> {
