@@ -5,6 +5,7 @@ mod bus;
 mod checkout;
 mod commands;
 mod failed_messages;
+mod formats;
 mod harness;
 mod history;
 mod outages;

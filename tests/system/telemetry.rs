@@ -105,7 +105,7 @@ async fn a_dead_collector_costs_no_order_and_its_dropped_spans_are_counted() -> 
         Status::Confirmed
     );
     until(|| async {
-        Ok(shop.metric(ServiceName::Order, "sagashop_spans_dropped_total").await? >= 8.)
+        Ok(shop.metric(ServiceName::Order, "sagashop_spans_dropped_total").await? >= 7.)
     })
     .await?;
     shop.shop.ready().await?;

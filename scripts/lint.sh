@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Checks the website's scripts and style sheets, its browser tests, and the scripts that run them.
+# Lints and type-checks everything that is not Rust: JavaScript, CSS, Python and shell.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
 need shellcheck
-need_python --requirement tests/browser/requirements.txt ruff mypy types-requests
+need_python --requirement tests/browser/requirements.txt --requirement tests/interop/requirements.txt \
+    ruff mypy types-requests pika types-pika opentelemetry-proto types-protobuf
 if ! command -v biome >/dev/null || ! command -v tsc >/dev/null; then
     tools=$target/javascript
     if [ ! -x "$tools/bin/biome" ]; then
@@ -15,6 +16,8 @@ if ! command -v biome >/dev/null || ! command -v tsc >/dev/null; then
 fi
 
 (cd services/web && biome ci --error-on-warnings && tsc --project jsconfig.json)
-(cd tests/browser && ruff check --no-cache && ruff format --no-cache --check && mypy --cache-dir "$target/mypy" .)
-shellcheck --external-sources scripts/{lint-website,test-browser,test-openapi,measure-search}.sh
+ruff check --no-cache
+ruff format --no-cache --check --exclude '*.md'
+mypy --strict --cache-dir "$target/mypy" examples/subscriber.py scripts/stand-ins/jaeger.py
+shellcheck --external-sources .ci/run docker/*.sh scripts/*.sh scripts/stand-ins/*.sh
 say "clean"
