@@ -42,7 +42,9 @@ class Receiver(BaseHTTPRequestHandler):
             for span in scope.spans
         ]
         body = json.dumps(spans).encode()
-        urlopen(Request("http://127.0.0.1:9411/api/v2/spans", body, {"Content-Type": "application/json"})).close()
+        urlopen(
+            Request("http://127.0.0.1:9411/api/v2/spans", body, {"Content-Type": "application/json"})
+        ).close()
         self.send_response(200)
         self.end_headers()
 

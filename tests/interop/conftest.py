@@ -14,9 +14,7 @@ def stack():
 
 
 def official_client(url, key):
-    return stripe.StripeClient(
-        key, base_addresses={"api": url}, max_network_retries=2
-    ).v1
+    return stripe.StripeClient(key, base_addresses={"api": url}, max_network_retries=2).v1
 
 
 @pytest.fixture

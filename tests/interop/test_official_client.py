@@ -23,9 +23,7 @@ def test_an_intent_is_opened_confirmed_and_retrieved(sandbox):
 
 def test_a_decline_is_a_card_error_and_leaves_the_intent_cancellable(sandbox):
     with pytest.raises(stripe.CardError) as raised:
-        open_intent(
-            sandbox, "pm_card_visa_chargeDeclinedInsufficientFunds", confirm=True
-        )
+        open_intent(sandbox, "pm_card_visa_chargeDeclinedInsufficientFunds", confirm=True)
 
     error = raised.value.error
     assert (error.code, error.decline_code) == ("card_declined", "insufficient_funds")
@@ -56,10 +54,7 @@ def test_refunds_add_up_to_the_amount_and_no_further(sandbox):
 
 def test_a_key_replays_its_answer_and_refuses_other_parameters(sandbox):
     options = {"idempotency_key": str(uuid.uuid4())}
-    assert (
-        open_intent(sandbox, options=options).id
-        == open_intent(sandbox, options=options).id
-    )
+    assert open_intent(sandbox, options=options).id == open_intent(sandbox, options=options).id
     with pytest.raises(stripe.IdempotencyError):
         open_intent(sandbox, options=options, amount=1300)
 
@@ -81,17 +76,12 @@ def test_a_flaky_card_raises_each_kind_of_passing_error(sandbox):
 
 def test_automatic_paging_finds_every_intent_once(sandbox):
     made = [open_intent(sandbox).id for _ in range(7)]
-    listed = [
-        intent.id
-        for intent in sandbox.payment_intents.list({"limit": 3}).auto_paging_iter()
-    ]
+    listed = [intent.id for intent in sandbox.payment_intents.list({"limit": 3}).auto_paging_iter()]
     assert listed[:7] == made[::-1]
     assert len(listed) == len(set(listed))
 
 
-@pytest.mark.parametrize(
-    ("param", "value"), [("amount", 49), ("payment_method", "pm_unknown")]
-)
+@pytest.mark.parametrize(("param", "value"), [("amount", 49), ("payment_method", "pm_unknown")])
 def test_a_bad_parameter_is_named(sandbox, param, value):
     with pytest.raises(stripe.InvalidRequestError) as raised:
         open_intent(sandbox, **{param: value})

@@ -12,9 +12,7 @@ STYLES = ["choreography", "orchestration", "parallel"]
 def shop(stack):
     def call(method, path, body=None):
         token = {"Authorization": f"Bearer {stack['operator_token']}"}
-        answer = requests.request(
-            method, stack["url"] + path, json=body, headers=token, timeout=30
-        )
+        answer = requests.request(method, stack["url"] + path, json=body, headers=token, timeout=30)
         answer.raise_for_status()
         return answer.json()
 
@@ -31,9 +29,7 @@ def until(check):
 
 def place(shop, card, style):
     items = [{"sku": "MUG", "quantity": 1}]
-    return shop(
-        "POST", "/api/orders", {"items": items, "payment_method": card, "saga": style}
-    )
+    return shop("POST", "/api/orders", {"items": items, "payment_method": card, "saga": style})
 
 
 def settled(shop, order):
@@ -73,11 +69,7 @@ def test_a_cancel_after_the_charge_is_refunded_once(shop, localstripe):
     try:
         until(lambda: any(it["problems"] for it in shop("GET", "/api/status")["items"]))
         order = place(shop, "pm_card_visa", "parallel")
-        until(
-            lambda: any(
-                it.status == "succeeded" for it in intents_of(localstripe, order)
-            )
-        )
+        until(lambda: any(it.status == "succeeded" for it in intents_of(localstripe, order)))
         shop("POST", f"/api/orders/{order['id']}/cancel")
     finally:
         shop("DELETE", "/api/lab/faults")

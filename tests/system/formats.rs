@@ -15,7 +15,10 @@ use strum::IntoEnumIterator;
 use crate::harness::{Site, until};
 
 fn stored(name: &str) -> Result<String> {
-    Ok(std::fs::read_to_string(format!("{}/../../tests/formats/1/{name}", env!("CARGO_MANIFEST_DIR")))?)
+    Ok(std::fs::read_to_string(format!(
+        "{}/../../tests/formats/1/{name}",
+        env!("CARGO_MANIFEST_DIR")
+    ))?)
 }
 
 /// As a later version might send them.
@@ -30,7 +33,8 @@ fn with_unknown_fields(line: &str) -> Result<Value> {
 fn every_type_of_message_reads_and_writes_as_its_golden_copy_and_may_gain_fields() -> Result<()> {
     let mut covered = BTreeSet::new();
     for line in stored("messages.jsonl")?.lines() {
-        let (golden, message): (Value, Message) = (serde_json::from_str(line)?, serde_json::from_str(line)?);
+        let (golden, message): (Value, Message) =
+            (serde_json::from_str(line)?, serde_json::from_str(line)?);
         assert_eq!(json!(message), json!({"type": golden["type"], "data": golden["data"]}));
         assert_eq!(serde_json::from_value::<Message>(with_unknown_fields(line)?)?, message);
         covered.insert(MessageType::from(message).to_string());
@@ -43,19 +47,28 @@ fn every_type_of_message_reads_and_writes_as_its_golden_copy_and_may_gain_fields
 async fn a_dump_with_sagas_in_flight_opens_and_they_complete() -> Result<()> {
     let mut site = Site::new().await?;
     for (service, url) in &site.wiring().database_urls {
-        PgConnection::connect(url).await?.execute(AssertSqlSafe(stored(&format!("{service}.sql"))?)).await?;
+        PgConnection::connect(url)
+            .await?
+            .execute(AssertSqlSafe(stored(&format!("{service}.sql"))?))
+            .await?;
     }
     let shop = site.start().await?;
     for line in stored("orchestrator-queue.jsonl")?.lines() {
-        shop.deliver(ServiceName::Orchestrator, with_unknown_fields(line)?.to_string().as_bytes()).await?;
+        shop.deliver(ServiceName::Orchestrator, with_unknown_fields(line)?.to_string().as_bytes())
+            .await?;
     }
-    let [refund] = shop.get::<Page<FailedMessage>>("/api/failed-messages").await?.items.try_into().unwrap();
+    let [refund] =
+        shop.get::<Page<FailedMessage>>("/api/failed-messages").await?.items.try_into().unwrap();
     shop.post::<Affected>(&format!("/api/failed-messages/{}/retry", refund.id), &()).await?;
-    until(|| async { Ok(shop.order(refund.order_id.unwrap()).await?.settlement == Settlement::Done) }).await?;
+    until(|| async {
+        Ok(shop.order(refund.order_id.unwrap()).await?.settlement == Settlement::Done)
+    })
+    .await?;
     shop.assert_sound().await?;
 
     let orders = shop.get::<Page<Order>>("/api/orders").await?.items;
-    let outcome = |order: &Order| format!("{} {}", order.idempotency_key.as_ref().unwrap(), order.status);
+    let outcome =
+        |order: &Order| format!("{} {}", order.idempotency_key.as_ref().unwrap(), order.status);
     let expected = [
         "in-the-outbox confirmed",
         "charging confirmed",
@@ -69,6 +82,9 @@ async fn a_dump_with_sagas_in_flight_opens_and_they_complete() -> Result<()> {
 
     // The hash of a request is stored too, so an old key must still know its request.
     let request = json!({"items": [{"sku": "MUG", "quantity": 4}], "payment_method": "pm_card_visa", "saga": "orchestration", "deadline_seconds": 3600});
-    assert_eq!(shop.place(&serde_json::from_value::<NewOrder>(request)?, Some("settled"), 0).await?.id, orders[6].id);
+    assert_eq!(
+        shop.place(&serde_json::from_value::<NewOrder>(request)?, Some("settled"), 0).await?.id,
+        orders[6].id
+    );
     Ok(())
 }

@@ -5,12 +5,14 @@ mod faults;
 pub mod http;
 mod operations;
 mod process;
+mod server;
 mod settings;
 mod state_table;
 pub mod telemetry;
 pub mod token;
 
-pub use operations::{redact, status};
-pub use process::{Chassis, terminated, topology};
+pub use operations::redact;
+pub use process::Chassis;
+pub use server::terminated;
 pub use settings::Settings;
 pub use state_table::StateTable;

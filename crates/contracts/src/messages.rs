@@ -7,19 +7,8 @@ use crate::{Money, OrderId, PaymentMethod, Quantity, Sku, Style};
 
 /// Everything that goes through the broker. Events are in the past tense, and each type has one
 /// publisher. Readers ignore fields that they do not know.
-#[derive(
-    Clone,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    EnumDiscriminants,
-)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, EnumDiscriminants)]
 #[serde(tag = "type", content = "data")]
 #[strum_discriminants(name(MessageType), derive(Display, EnumIter, IntoStaticStr))]
 pub enum Message {
@@ -85,23 +74,8 @@ pub struct Charge {
 }
 
 /// Why an order was cancelled.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    Display,
-    EnumIter,
-    IntoStaticStr,
-    sqlx::Type,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, Display, EnumIter, IntoStaticStr, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -113,19 +87,8 @@ pub enum Reason {
 }
 
 /// A product, as its owner has it.
-#[derive(
-    Clone,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    sqlx::FromRow,
-)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, sqlx::FromRow)]
 pub struct Product {
     pub sku: Sku,
     pub name: String,
@@ -138,19 +101,8 @@ pub struct Product {
 }
 
 /// How many of a product can be ordered.
-#[derive(
-    Clone,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    sqlx::FromRow,
-)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, sqlx::FromRow)]
 pub struct StockLevel {
     pub sku: Sku,
     pub available: i64,

@@ -10,23 +10,8 @@ use crate::MessageType;
 pub const EXCHANGE: &str = "sagashop";
 
 /// One process, one database and at most one queue, all of this name.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    Display,
-    EnumIter,
-    EnumString,
-    IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, Display, EnumIter, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum ServiceName {
@@ -45,16 +30,8 @@ impl ServiceName {
 }
 
 /// How an order's checkout is run. `naive` is no saga, and is offered in lab mode only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
     Serialize,
     Deserialize,
     ToSchema,
@@ -62,7 +39,7 @@ impl ServiceName {
     EnumIter,
     EnumString,
     IntoStaticStr,
-    sqlx::Type,
+    sqlx::Type
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]

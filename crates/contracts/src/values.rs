@@ -9,20 +9,8 @@ use utoipa::ToSchema;
 use uuid::{NoContext, Timestamp, Uuid};
 
 /// An order's id. It is unguessable, and is the key to the order.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    sqlx::Type,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[sqlx(transparent)]
 pub struct OrderId(pub Uuid);
 
@@ -41,9 +29,8 @@ impl fmt::Display for OrderId {
 }
 
 /// A product's code. Letter case matters.
-#[derive(
-    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, sqlx::Type,
-)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(try_from = "String")]
 #[sqlx(transparent)]
 #[schema(pattern = r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\s*$", example = "MUG")]

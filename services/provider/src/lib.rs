@@ -26,7 +26,7 @@ pub async fn run() -> anyhow::Result<()> {
     let chassis =
         Chassis::start(ServiceName::Provider, sqlx::migrate!("../../migrations/provider")).await?;
     let routes = http::routes(&chassis, chassis.bus.serve(Provider))?;
-    chassis.serve_outsider(routes).await
+    chassis.serve_traced(routes).await
 }
 
 struct Provider;

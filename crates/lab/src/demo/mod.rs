@@ -18,18 +18,8 @@ use crate::Client;
 use crate::ledger::Takings;
 use crate::story::{Story, dollars};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Serialize,
-    Display,
-    EnumIter,
-    EnumMessage,
-    EnumString,
-    IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Serialize, Display, EnumIter, EnumMessage, EnumString, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Scenario {
