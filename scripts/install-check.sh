@@ -4,7 +4,8 @@
 . "$(dirname "$0")/lib.sh"
 
 tar -C "$work" -xzf "$(scripts/release.sh)"
-quietly cargo install --locked --git "file://$PWD" --root "$work/installed" --target-dir "$target" sagashop
+# Unoptimised, because the archive has already shown that the release build works.
+quietly cargo install --debug --locked --git "file://$PWD" --root "$work/installed" --target-dir "$target" sagashop
 
 cd "$work"
 for sagashop in "$work"/sagashop-*/sagashop "$work/installed/bin/sagashop"; do

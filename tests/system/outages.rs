@@ -214,6 +214,32 @@ async fn an_order_whose_messages_are_lost_settles_by_repeating_itself() -> Resul
 }
 
 #[tokio::test]
+async fn an_outcome_is_not_repeated_while_the_broker_is_away() -> Result<()> {
+    let (site, broker) = site_behind_a_broker_proxy().await?;
+    let shop = site.start().await?;
+    let sku = shop.product(1).await?;
+    broker.set(Mode::Refuse);
+    until_readiness_says(&shop, "order rabbitmq publisher").await?;
+    let order = shop
+        .place(
+            &new_order(vec![item(sku, 1)], "pm_card_visa", Style::Choreography, Some(1)),
+            None,
+            0,
+        )
+        .await?;
+    until(|| async {
+        Ok(shop.history(order.id).await?.notes.iter().any(|note| note.r#type == "RepeatOutcome"))
+    })
+    .await?;
+
+    let sent: Vec<_> =
+        shop.history(order.id).await?.items.into_iter().map(|sent| sent.r#type).collect();
+    assert_eq!(sent, ["OrderPlaced", "OrderCancelled"]);
+    broker.set(Mode::Open);
+    shop.assert_sound().await
+}
+
+#[tokio::test]
 async fn overload_gets_quick_refusals_and_every_accepted_order_completes() -> Result<()> {
     let (site, broker) = site_behind_a_broker_proxy().await?;
     let shop = site.set("SAGASHOP_MAX_UNSETTLED", 20).start().await?;

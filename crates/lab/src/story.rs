@@ -21,9 +21,13 @@ impl Story {
     }
 
     pub fn outcome(&self) -> String {
-        match self.order.reason {
-            Some(reason) => format!("{} ({reason})", self.order.status),
-            None => self.order.status.to_string(),
+        let declined = self.history.items.iter().find_map(|sent| sent.data["code"].as_str());
+        match (self.order.reason, declined) {
+            (Some(reason), Some(code)) => {
+                format!("{} ({reason}; the provider said {code})", self.order.status)
+            }
+            (Some(reason), None) => format!("{} ({reason})", self.order.status),
+            (None, _) => self.order.status.to_string(),
         }
     }
 

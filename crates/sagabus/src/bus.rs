@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use crate::broker::relay::{self, Outgoing};
 use crate::error::describe;
 use crate::handler::Plain;
-use crate::health::DATABASE;
+use crate::health::{DATABASE, PUBLISHER};
 use crate::metrics::Metrics;
 use crate::stage::Stage;
 use crate::store::journal;
@@ -90,6 +90,11 @@ impl Bus {
     /// What is down, for a readiness probe.
     pub fn health(&self) -> &Health {
         &self.0.health
+    }
+
+    /// Whether the relay can reach the broker. While it cannot, what is published waits in the outbox.
+    pub fn is_sending(&self) -> bool {
+        !self.health().is_down(PUBLISHER)
     }
 
     /// The pool that the bus was started with.

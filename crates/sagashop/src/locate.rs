@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chassis::{Settings, token};
 use contracts::StackFile;
 use lab::Client;
@@ -22,7 +22,8 @@ impl DataDir {
 
     /// By the `stack.json` of `sagashop up`; or, inside a container, by the services' own settings.
     pub fn client(&self) -> Result<Client> {
-        let path = self.path()?.join(StackFile::NAME);
+        let dir = self.path()?;
+        let path = dir.join(StackFile::NAME);
         let settings = Settings::from_env()?;
         let stack = match settings.web_url.first() {
             Some(url) if !path.exists() => {
@@ -36,11 +37,10 @@ impl DataDir {
                 }
             }
             _ => {
-                let advice = "start one with `sagashop up`, or name its folder with --data-dir; \
-                              under Compose, run `docker compose exec web sagashop …`";
-                let file = std::fs::read(&path).with_context(|| {
-                    format!("no stack is running ({advice}): {}", path.display())
-                })?;
+                let advice = "start one with `sagashop up` and wait until it is ready, or name its folder with \
+                              --data-dir; under Compose, run `docker compose exec web sagashop …`";
+                ensure!(path.exists(), "no stack is ready in {}: {advice}", dir.display());
+                let file = std::fs::read(&path)?;
                 serde_json::from_slice(&file)
                     .with_context(|| format!("cannot read {}", path.display()))?
             }

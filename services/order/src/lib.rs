@@ -17,23 +17,28 @@ use std::sync::Arc;
 
 use chassis::Chassis;
 use contracts::{Message, ServiceName};
-use sagabus::{Failure, Service};
+use sagabus::{Bus, Failure, Service};
 use sqlx::PgConnection;
 
 use crate::metrics::Metrics;
-use crate::rules::{Effects, Input, Promise, Reply, State};
+use crate::rules::{Effects, Happening, Input, Promise, Reply, State};
 use crate::waiting::Waiters;
 
 pub async fn run() -> anyhow::Result<()> {
     let chassis =
         Chassis::start(ServiceName::Order, sqlx::migrate!("../../migrations/order")).await?;
     let waiters = Waiters::start(&chassis);
-    let requests = chassis.bus.serve(Orders { waiters: waiters.clone(), metrics: Metrics::new() });
+    let requests = chassis.bus.serve(Orders {
+        bus: chassis.bus.clone(),
+        waiters: waiters.clone(),
+        metrics: Metrics::new(),
+    });
     let routes = http::routes(&chassis, requests, waiters)?.merge(products::routes(&chassis));
     chassis.serve_internal(routes).await
 }
 
 struct Orders {
+    bus: Bus,
     waiters: Arc<Waiters>,
     metrics: Metrics,
 }
@@ -50,7 +55,12 @@ impl Service for Orders {
     }
 
     async fn keep(&self, promise: Promise) -> Result<Input, Failure> {
-        Ok(promise.into())
+        Ok(match promise {
+            Promise::RepeatOutcome { order_id, repeats } if !self.bus.is_sending() => {
+                Input::Happened(order_id, Happening::Lull { repeats })
+            }
+            promise => promise.into(),
+        })
     }
 
     async fn load(&self, tx: &mut PgConnection, inputs: &[&Input]) -> Result<State, Failure> {

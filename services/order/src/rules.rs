@@ -51,11 +51,13 @@ pub enum Input {
     Happened(OrderId, Happening),
 }
 
+/// A `Lull` is a `Reminder` that comes while the broker is away.
 #[derive(Clone, Copy, Debug)]
 pub enum Happening {
     Confirm,
     Cancel(Reason),
     Reminder { repeats: u32 },
+    Lull { repeats: u32 },
     StockCommitted,
     StockReleased,
     PaymentReversed,
@@ -155,6 +157,8 @@ impl Order {
             (Confirmed | Cancelled, Confirm | Cancel(_)) => {}
             // Everyone answers every repeat, which heals the loss of any message.
             (Confirmed | Cancelled, Reminder { .. }) => effects.publish(self.outcome()),
+            // The outcome is still in the outbox. More copies would only delay the recovery.
+            (_, Lull { .. }) => {}
 
             (Confirmed, StockCommitted) | (Cancelled, StockReleased) => self.stock_settled = true,
             (Cancelled, PaymentReversed) => {
@@ -176,7 +180,7 @@ impl Order {
         if self.stock_settled && self.money_settled {
             (self.settlement, self.settled_at) = (Settlement::Done, Some(effects.now));
             effects.cancel(REMINDER);
-        } else if let Reminder { repeats } = happening {
+        } else if let Reminder { repeats } | Lull { repeats } = happening {
             let pause = TimeDelta::seconds((2 << repeats.min(16)).min(LONGEST_REPEAT_SECONDS));
             let again =
                 Promise::RepeatOutcome { order_id: self.id, repeats: repeats.saturating_add(1) };

@@ -53,7 +53,7 @@ pub fn start(bus: &Bus, rows: mpsc::Receiver<Outgoing>) {
 
 /// Offers rows that have just been committed. A hint only: the sweep finds what is dropped here.
 pub fn hand_over(bus: &Bus, rows: impl IntoIterator<Item = Outgoing>) {
-    if !bus.health().is_down(PUBLISHER) {
+    if bus.is_sending() {
         rows.into_iter().for_each(|row| drop(bus.0.outgoing.try_send(row)));
     }
 }

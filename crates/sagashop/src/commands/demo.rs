@@ -10,12 +10,12 @@ use crate::output::Output;
 /// Run short narrated sagas against the running stack, and check how they end
 #[derive(clap::Args)]
 pub struct Args {
-    /// [default: all but naive, which leaves a violation for the audit to find]
+    /// [default: all that the stack allows but naive, which leaves a violation for the audit to find]
     #[arg(value_parser = scenarios())]
     scenario: Option<String>,
-    /// The scenario for `compare`
-    #[arg(default_value = "happy-path", value_parser = super::one_of::<Scenario>(), hide_possible_values = true)]
-    compared: Scenario,
+    /// The scenario for `compare` [default: happy-path]
+    #[arg(value_parser = super::one_of::<Scenario>(), hide_possible_values = true)]
+    compared: Option<Scenario>,
     /// The style, for the scenarios that are not about one
     #[arg(long, default_value_t, value_parser = super::one_of::<Style>(), ignore_case = true)]
     saga: Style,
@@ -38,8 +38,12 @@ pub async fn run(args: Args) -> Result<bool> {
     let client = args.data_dir.client()?;
     match args.scenario.as_deref() {
         Some("compare") => {
-            let comparison = demo::compare(&client, args.compared).await?;
+            let comparison =
+                demo::compare(&client, args.compared.unwrap_or(Scenario::HappyPath)).await?;
             args.output.print(&comparison).map(|()| comparison.holds())
+        }
+        Some(_) if args.compared.is_some() => {
+            anyhow::bail!("name one scenario, or `compare` and a scenario")
         }
         Some(name) => {
             let report = demo::run(&client, name.parse()?, args.saga).await?;

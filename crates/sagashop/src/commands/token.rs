@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::locate::DataDir;
 use crate::output::Output;
 
-/// Print the operator token, and a link that signs you in
+/// Print the operator token and, on the next line, a link that signs you in
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
