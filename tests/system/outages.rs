@@ -240,6 +240,31 @@ async fn an_outcome_is_not_repeated_while_the_broker_is_away() -> Result<()> {
 }
 
 #[tokio::test]
+async fn queues_that_a_broker_crash_left_dead_are_replaced() -> Result<()> {
+    let (mut site, dir) = (Site::new().await?, crate::harness::scratch()?);
+    let broker = devstack::RabbitMq::start(&site.servers.tools, dir.path()).await?;
+    site.wiring().amqp_url = broker.url();
+    let shop = site.start().await?;
+    let sku = shop.product(2).await?;
+    broker.orphan_queues().await?;
+    shop.place(
+        &new_order(vec![item(sku.clone(), 1)], "pm_card_visa", Style::Choreography, Some(1)),
+        None,
+        0,
+    )
+    .await?;
+
+    until_readiness_says(&shop, "its queue does not answer").await?;
+    shop.shop.ready().await?;
+    assert!(shop.log(ServiceName::Inventory)?.contains("replacing a queue"));
+    assert_all_confirmed(
+        &shop,
+        &[shop.place(&one(&sku, "pm_card_visa", Style::Parallel), None, 0).await?],
+    )
+    .await
+}
+
+#[tokio::test]
 async fn overload_gets_quick_refusals_and_every_accepted_order_completes() -> Result<()> {
     let (site, broker) = site_behind_a_broker_proxy().await?;
     let shop = site.set("SAGASHOP_MAX_UNSETTLED", 20).start().await?;

@@ -74,6 +74,8 @@ fn bus_config(service: ServiceName, settings: &Settings) -> anyhow::Result<Confi
         let mut broker =
             Broker::new(settings.amqp_url.first().context("set SAGASHOP_AMQP_URL")?, topology());
         broker.urls = settings.amqp_url.clone();
+        // Orders repeat themselves until they are settled, so lost messages cost less than a dead queue.
+        broker.replace_dead_queue = true;
         let ca_certificate =
             settings.amqp_ca_file.as_ref().map(std::fs::read_to_string).transpose();
         broker.ca_certificate = ca_certificate.context("cannot read SAGASHOP_AMQP_CA_FILE")?;

@@ -61,6 +61,10 @@ pub struct Broker {
     pub topology: Topology,
     /// Whether to declare the topology on each connection. Turn it off for a restricted account.
     pub declare: bool,
+    /// Whether to delete the service's queue, with its messages, and declare it again when it will not
+    /// answer a consumer though the broker does. RabbitMQ can leave a quorum queue so for good, if it is
+    /// killed within a second of the declaration. Off by default: only for protocols that survive loss.
+    pub replace_dead_queue: bool,
     /// A private CA to trust for `amqps://`, as PEM.
     pub ca_certificate: Option<String>,
 }
@@ -68,7 +72,13 @@ pub struct Broker {
 impl Broker {
     /// One node, on which the bus declares the topology.
     pub fn new(url: impl Into<String>, topology: Topology) -> Self {
-        Self { urls: vec![url.into()], topology, declare: true, ca_certificate: None }
+        Self {
+            urls: vec![url.into()],
+            topology,
+            declare: true,
+            replace_dead_queue: false,
+            ca_certificate: None,
+        }
     }
 }
 

@@ -75,6 +75,19 @@ impl RabbitMq {
         self.ready().await
     }
 
+    /// Restarts the broker as a kill just after a declaration can leave it: its quorum queues are
+    /// still listed, but it has forgotten which Raft logs are theirs, and they never answer again.
+    pub async fn orphan_queues(&self) -> Result<()> {
+        self.process.kill().await;
+        for node in std::fs::read_dir(&self.data_dir)?.flatten() {
+            let _ = std::fs::remove_file(
+                node.path().join("quorum").join(node.file_name()).join("names.dets"),
+            );
+        }
+        self.process.start();
+        self.ready().await
+    }
+
     fn url_of(&self, vhost: &str) -> String {
         format!(
             "amqp://{}:{}@127.0.0.1:{}/{}",

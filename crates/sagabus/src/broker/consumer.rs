@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use chrono::Utc;
 use futures::StreamExt;
-use lapin::Acker;
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
 use lapin::types::FieldTable;
+use lapin::{Acker, Consumer};
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -30,7 +30,9 @@ const MAX_PREFETCH: usize = 256;
 /// be busy with the last message's ack when the next message comes.
 const ACK_EVERY_MS: u32 = 20;
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
-const MEASURE_TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each comes on a new connection that has just declared the queue, so the broker itself is alive.
+const DEAD_AFTER_SILENCES: u32 = 2;
 
 /// One event's share in the ack of its delivery.
 #[derive(Clone)]
@@ -58,15 +60,29 @@ pub fn start<S: Service>(bus: &Bus, jobs: mpsc::Sender<Job<S>>, inputs_at_once: 
 
 async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>>, prefetch: u16) {
     let mut paused = bus.0.paused.subscribe();
+    let mut silences = 0;
     loop {
         let link = dialer.connect().await;
+        if silences >= DEAD_AFTER_SILENCES && dialer.broker.replace_dead_queue {
+            silences = 0;
+            dialer.lost(delete_dead_queue(&bus, &link).await).await;
+            continue;
+        }
         let is_paused = *paused.borrow_and_update();
         if is_paused {
             bus.health().down(CONSUMER, "paused".to_owned());
         }
+        let following = async {
+            if is_paused {
+                return measure(&bus, &link).await;
+            }
+            let subscribed = timeout(ANSWER_TIMEOUT, subscribe(&bus, &link, prefetch)).await;
+            silences = if subscribed.is_ok() { 0 } else { silences + 1 };
+            let deliveries = subscribed.map_err(|_| "its queue does not answer")??;
+            tokio::try_join!(consume(&bus, deliveries, &jobs), measure(&bus, &link)).map(drop)
+        };
         let ended = tokio::select! {
-            ended = consume(&bus, &link, &jobs, prefetch), if !is_paused => ended,
-            ended = measure(&bus, &link) => ended,
+            ended = following => ended,
             _ = paused.changed() => Ok(()),
         };
         match ended {
@@ -80,16 +96,27 @@ async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>
     }
 }
 
-async fn consume<S: Service>(
-    bus: &Bus,
-    link: &Link,
-    jobs: &mpsc::Sender<Job<S>>,
-    prefetch: u16,
-) -> Result<(), Failure> {
+async fn subscribe(bus: &Bus, link: &Link, prefetch: u16) -> lapin::Result<Consumer> {
     link.channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
     let (queue, options) = (bus.name().into(), BasicConsumeOptions::default());
-    let mut deliveries =
-        link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await?;
+    link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await
+}
+
+/// The next connection declares it again.
+async fn delete_dead_queue(bus: &Bus, link: &Link) -> Failure {
+    tracing::error!(
+        queue = bus.name(),
+        "replacing a queue that does not answer; its messages are lost"
+    );
+    let deleting = link.channel.queue_delete(bus.name().into(), Default::default());
+    within(3 * ANSWER_TIMEOUT, deleting).await.err().unwrap_or("its queue is being replaced".into())
+}
+
+async fn consume<S: Service>(
+    bus: &Bus,
+    mut deliveries: Consumer,
+    jobs: &mpsc::Sender<Job<S>>,
+) -> Result<(), Failure> {
     bus.health().up(CONSUMER);
     while let Some(delivery) = deliveries.next().await {
         let delivery = delivery?;
@@ -131,7 +158,7 @@ async fn measure(bus: &Bus, link: &Link) -> Result<(), Failure> {
     loop {
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
         let asking = link.channel.queue_declare(bus.name().into(), passive, FieldTable::default());
-        let queue = within(MEASURE_TIMEOUT, asking).await?;
+        let queue = within(ANSWER_TIMEOUT, asking).await?;
         bus.0.metrics.queue_depth.store(queue.message_count(), Ordering::Relaxed);
         bus.0.metrics.consumers.store(queue.consumer_count(), Ordering::Relaxed);
         sleep(MEASURE_EVERY).await;
