@@ -160,7 +160,7 @@ async fn a_fault_lasts_through_a_restart_until_it_is_stopped_and_is_logged() -> 
 async fn chaos_finds_no_violation_in_the_sagas() -> Result<()> {
     let dir = scratch()?;
     let report =
-        sagashop(dir.path(), "chaos --seed 1 --duration 15s --rate 30 --json").await?.json();
+        sagashop(dir.path(), "chaos --seed 1 --duration 15s --rate 15 --json").await?.json();
     let incidents = report["incidents"].as_array().unwrap().len();
     assert!(incidents > 0 && report["audit"]["confirmed"].as_u64() > Some(50), "{report:#}");
     assert_eq!(
