@@ -5,20 +5,23 @@ import json
 import signal
 import subprocess
 import sys
+from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import Request, urlopen
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 MAX_TRACES_FLAG = "--set=extensions.jaeger_storage.backends.some_storage.memory.max_traces="
 
 
-def tags(attributes):
+def tags(attributes: Iterable[KeyValue]) -> dict[str, str]:
     return {pair.key: str(value) for pair in attributes for _, value in pair.value.ListFields()}
 
 
-def zipkin_span(service, span):
-    parent = {"parentId": span.parent_span_id.hex()} if span.parent_span_id else {}
+def zipkin_span(service: str, span: Span) -> dict[str, object]:
+    parent: dict[str, object] = {"parentId": span.parent_span_id.hex()} if span.parent_span_id else {}
     return parent | {
         "traceId": span.trace_id.hex(),
         "id": span.span_id.hex(),
@@ -31,7 +34,7 @@ def zipkin_span(service, span):
 
 
 class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         if self.path != "/v1/traces":
             return self.send_error(404)
         request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
