@@ -1,14 +1,12 @@
 //! A service's HTTP port, from listening to shutdown.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::middleware::{Next, from_fn, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use tokio::net::TcpSocket;
@@ -35,7 +33,7 @@ impl Chassis {
 
     /// Adds the journal, status and failed-message routes, and puts all behind the operator token.
     pub fn internal(&self, routes: Router) -> Router {
-        let guard = from_fn_with_state(self.operator_token.clone(), require_token);
+        let guard = from_fn_with_state(self.operator_token.clone(), token::require);
         routes.merge(operations::routes(self.clone())).route_layer(guard)
     }
 
@@ -82,12 +80,5 @@ pub async fn terminated() -> std::io::Result<()> {
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
-    }
-}
-
-async fn require_token(State(secret): State<Arc<str>>, request: Request, next: Next) -> Response {
-    match token::has_bearer(request.headers(), &secret) {
-        true => next.run(request).await,
-        false => Problem::unauthorized().into_response(),
     }
 }

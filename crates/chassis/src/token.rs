@@ -2,14 +2,19 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Context;
+use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use crate::Settings;
+use crate::http::Problem;
 
 pub fn operator_token(settings: &Settings) -> anyhow::Result<String> {
     match &settings.operator_token {
@@ -48,4 +53,13 @@ pub fn has_bearer(headers: &HeaderMap, secret: &str) -> bool {
     credentials.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && matches(given, secret)
     })
+}
+
+/// Middleware for the operator's routes. Pages send the same bearer token as any other client: a cookie
+/// would go with other sites' requests, and to every other port of the same host.
+pub async fn require(State(secret): State<Arc<str>>, request: Request, next: Next) -> Response {
+    match has_bearer(request.headers(), &secret) {
+        true => next.run(request).await,
+        false => Problem::unauthorized().into_response(),
+    }
 }

@@ -2,7 +2,6 @@
 //!
 //! Everything else it forwards to the service that owns it, or composes from several.
 
-mod access;
 mod api;
 mod catalogue;
 mod diagram;

@@ -154,9 +154,9 @@ async fn sweep(bus: Bus) {
     let stop = &bus.0.sweep.stop;
     loop {
         let is_last = stop.is_cancelled();
-        let claimed = match bus.health().is_down(PUBLISHER) {
-            true => Vec::new(),
-            false => bus.query(outbox::claim(bus.pool(), BATCH)).await.unwrap_or_default(),
+        let claimed = match bus.is_sending() {
+            true => bus.query(outbox::claim(bus.pool(), BATCH)).await.unwrap_or_default(),
+            false => Vec::new(),
         };
         let more = claimed.len() == BATCH;
         for (id, body) in claimed {

@@ -18,8 +18,8 @@ use axum::middleware::from_fn_with_state;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::Site;
 use crate::specs::openapi;
-use crate::{Site, access};
 
 pub fn routes(site: &Arc<Site>) -> OpenApiRouter {
     let for_guests = OpenApiRouter::with_openapi(openapi::preface())
@@ -50,7 +50,10 @@ pub fn routes(site: &Arc<Site>) -> OpenApiRouter {
         .routes(routes!(failed::discard_group))
         .routes(routes!(faults::list, faults::start, faults::stop))
         .routes(routes!(faults::log))
-        .route_layer(from_fn_with_state(site.clone(), access::operator_only));
+        .route_layer(from_fn_with_state(
+            site.chassis.operator_token.clone(),
+            chassis::token::require,
+        ));
     openapi::require_token(for_the_operator.get_openapi_mut());
     for_guests.merge(for_the_operator).with_state(site.clone())
 }

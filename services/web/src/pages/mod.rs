@@ -21,7 +21,7 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
-use crate::{Site, access};
+use crate::Site;
 
 /// Nothing inline, nothing from another site, and no other site may frame us.
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; object-src 'none'; \
@@ -31,7 +31,10 @@ pub fn routes(site: &Arc<Site>) -> Router {
     let for_the_operator = Router::new()
         .route("/operations/live", get(operations::live))
         .route("/operations/products/live", get(operations::products::live))
-        .route_layer(from_fn_with_state(site.clone(), access::operator_only));
+        .route_layer(from_fn_with_state(
+            site.chassis.operator_token.clone(),
+            chassis::token::require,
+        ));
     Router::new()
         .route("/", get(shop::page))
         .route("/orders/{id}", get(order::page))
