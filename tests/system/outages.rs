@@ -272,13 +272,14 @@ async fn overload_gets_quick_refusals_and_every_accepted_order_completes() -> Re
     broker.set(Mode::Refuse);
     let (request, mut accepted) = (one(&sku, "pm_card_visa", Style::Orchestration), Vec::new());
     let refusal = loop {
-        match shop.place(&request, Some(&unique()), 0).await {
+        match shop.place(&request, Some(&accepted.len().to_string()), 0).await {
             Ok(order) if accepted.len() < 50 => accepted.push(order),
             outcome => break outcome.unwrap_err().to_string(),
         }
     };
     assert!(refusal.starts_with("503") && refusal.contains("overloaded"), "{refusal}");
     assert_eq!(shop.get::<Page<Order>>("/api/orders").await?.items.len(), accepted.len());
+    assert_eq!(shop.place(&request, Some("0"), 0).await?.id, accepted[0].id, "a repeat gets in");
 
     broker.set(Mode::Open);
     assert_all_confirmed(&shop, &accepted).await?;

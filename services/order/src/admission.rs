@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use chassis::Chassis;
-use chassis::http::Problem;
+use chassis::http::{Overload, Problem};
 use contracts::Style;
 use contracts::api::Settlement;
+use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
 
 use crate::metrics::Backlog;
@@ -20,9 +21,11 @@ const RECOUNT_EVERY: Duration = Duration::from_millis(250);
 const FULL_QUEUE_SECONDS: i64 = 10;
 
 pub struct Admission {
+    pool: PgPool,
     limit: i64,
     /// By style, so that a stopped orchestrator does not shut out choreography.
     unsettled: BTreeMap<Style, AtomicI64>,
+    overload: Overload,
     metrics: Backlog,
 }
 
@@ -30,32 +33,35 @@ impl Admission {
     pub fn start(chassis: &Chassis) -> Arc<Self> {
         let unsettled = Style::SAGAS.map(|saga| (saga, AtomicI64::new(0))).into();
         let admission = Arc::new(Self {
+            pool: chassis.bus.pool().clone(),
             limit: chassis.settings.max_unsettled,
             unsettled,
+            overload: Overload::default(),
             metrics: Backlog::new(),
         });
-        tokio::spawn(admission.clone().recount(chassis.clone()));
+        tokio::spawn(admission.clone().recount());
         admission
     }
 
-    pub fn admit(&self, placement: &Placement) -> Result<(), Problem> {
+    /// A repeat of an accepted order always gets in: its client must not hear that there is none.
+    pub async fn admit(&self, placement: &Placement) -> Result<(), Problem> {
         let limit =
             self.limit * placement.deadline.get().min(FULL_QUEUE_SECONDS) / FULL_QUEUE_SECONDS;
         let joined = self.unsettled[&placement.saga]
             .fetch_update(Relaxed, Relaxed, |count| (count < limit.max(1)).then_some(count + 1));
-        joined.map(drop).map_err(|count| {
-            self.metrics.refused.add(1, &[]);
-            Problem::unavailable(format_args!(
-                "the shop is overloaded, with {count} orders in progress"
-            ))
-        })
+        match joined {
+            Err(count) if !store::has_key(&self.pool, &placement.key).await? => {
+                Err(self.overload.refuse(format_args!("{count} orders")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The database has the count for all replicas; between looks, each adds what it admits.
-    async fn recount(self: Arc<Self>, chassis: Chassis) {
+    async fn recount(self: Arc<Self>) {
         loop {
             if let Ok(Ok(groups)) =
-                timeout(Duration::from_secs(2), store::unsettled(chassis.bus.pool())).await
+                timeout(Duration::from_secs(2), store::unsettled(&self.pool)).await
             {
                 for (saga, count) in &self.unsettled {
                     let group = groups.iter().find(|group| {

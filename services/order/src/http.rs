@@ -67,7 +67,7 @@ async fn place(
             return Err(Problem::invalid("saga", "naive is offered in lab mode only"));
         }
         (saga, _) => {
-            desk.admission.admit(&placement)?;
+            desk.admission.admit(&placement).await?;
             let context = Context::new(placement.id.0).labelled(saga.to_string());
             desk.requests.submit("PlaceOrder", Input::Place(placement), context).await??
         }

@@ -51,7 +51,6 @@ impl Metrics {
 
 /// What is still open.
 pub struct Backlog {
-    pub refused: Counter<u64>,
     unsettled: Gauge<i64>,
     oldest: Gauge<f64>,
 }
@@ -59,13 +58,7 @@ pub struct Backlog {
 impl Backlog {
     pub fn new() -> Self {
         let meter = global::meter("sagashop");
-        let refused = meter
-            .u64_counter("sagashop.orders.refused")
-            .with_description("Orders turned away by overload")
-            .build();
-        refused.add(0, &[]);
         Self {
-            refused,
             unsettled: meter
                 .i64_gauge("sagashop.orders.unsettled")
                 .with_description("Orders not yet settled")

@@ -100,6 +100,13 @@ pub async fn get(pool: &PgPool, id: OrderId) -> sqlx::Result<Option<Order>> {
     sqlx::query_as("SELECT * FROM orders WHERE id = $1").bind(id).fetch_optional(pool).await
 }
 
+pub async fn has_key(pool: &PgPool, key: &str) -> sqlx::Result<bool> {
+    sqlx::query_scalar("SELECT EXISTS (SELECT FROM orders WHERE idempotency_key = $1)")
+        .bind(key)
+        .fetch_one(pool)
+        .await
+}
+
 pub async fn decided_among(pool: &PgPool, ids: &[OrderId]) -> sqlx::Result<Vec<Order>> {
     sqlx::query_as("SELECT * FROM orders WHERE id = ANY($1) AND status <> 'pending'")
         .bind(ids)
