@@ -99,7 +99,8 @@ take_down() { compose --profile load --profile prometheus down --volumes >/dev/n
 clean_up() {
     local status=$?
     if ((${#compose[@]})); then
-        ((status == 0)) || compose logs --tail 30 >&2 || true
+        # Little, so that the cause above it stays in sight.
+        ((status == 0)) || compose logs --no-color | grep -iE 'error"|\[error]|fatal|panic|sagashop:' | tail -n 15 >&2 || true
         take_down || true
     fi
     docker images --format '{{.Repository}}' | grep -E "^$COMPOSE_PROJECT_NAME([-_]|$)" | xargs -r docker rmi >/dev/null || true
