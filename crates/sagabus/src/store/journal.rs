@@ -2,9 +2,10 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgPool;
 use uuid::Uuid;
 
+use super::statement::Statement;
 use crate::error::printable;
 use crate::event::Event;
 use crate::{Bus, Error, column};
@@ -80,11 +81,14 @@ impl Bus {
     }
 }
 
-pub async fn append(tx: &mut PgConnection, entries: &[Entry]) -> sqlx::Result<()> {
-    if !entries.is_empty() {
-        sqlx::query(
+impl Statement {
+    pub fn append_to_journal(self, entries: &[Entry]) -> Self {
+        if entries.is_empty() {
+            return self;
+        }
+        self.and(
             "INSERT INTO sagabus.journal (correlation_id, message_id, causation_id, at, kind, type, detail)
-             SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::uuid[], $4::timestamptz[], $5::text[], $6::text[], $7::text[])",
+             SELECT * FROM unnest(?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(column(entries, |entry| entry.correlation_id))
         .bind(column(entries, |entry| entry.message_id))
@@ -93,10 +97,7 @@ pub async fn append(tx: &mut PgConnection, entries: &[Entry]) -> sqlx::Result<()
         .bind(column(entries, |entry| entry.kind))
         .bind(column(entries, |entry| &entry.r#type))
         .bind(column(entries, |entry| &entry.detail))
-        .execute(tx)
-        .await?;
     }
-    Ok(())
 }
 
 /// Deletes some of the old inbox and journal rows, and tells whether there may be more.

@@ -9,4 +9,5 @@ pub mod promises;
 pub mod replication;
 pub mod schema;
 pub mod session;
+pub mod statement;
 pub mod writes;

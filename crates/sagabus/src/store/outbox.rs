@@ -3,29 +3,26 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use sqlx::{PgConnection, PgExecutor, PgPool};
+use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
+use super::statement::Statement;
 use crate::column;
 use crate::event::Event;
 
 /// How long a row belongs to whoever took it. After that, any sweep may send it again.
 pub const LEASE: Duration = Duration::from_secs(2);
 
-pub async fn append(
-    tx: &mut PgConnection,
-    events: &[&Event],
-    due: DateTime<Utc>,
-) -> sqlx::Result<()> {
-    if !events.is_empty() {
-        sqlx::query("INSERT INTO sagabus.outbox (id, body, due) SELECT *, $3 FROM unnest($1::uuid[], $2::text[])")
+impl Statement {
+    pub fn append_to_outbox(self, events: &[&Event], due: DateTime<Utc>) -> Self {
+        if events.is_empty() {
+            return self;
+        }
+        self.and("INSERT INTO sagabus.outbox (due, id, body) SELECT ?, * FROM unnest(?, ?)")
+            .bind(due)
             .bind(column(events, |event| event.id))
             .bind(column(events, |event| &event.body))
-            .bind(due)
-            .execute(tx)
-            .await?;
     }
-    Ok(())
 }
 
 /// Takes the rows that have waited longest. It keeps no cursor, because ids commit out of order.

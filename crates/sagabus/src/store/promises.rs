@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
+use super::statement::Statement;
 use crate::column;
 
 /// How long a promise belongs to whoever took it, unless they renew it.
@@ -48,48 +49,43 @@ impl Promise {
     }
 }
 
-/// Writes promises. One that has not failed replaces what is under its key; one that has, yields.
-/// Counts those that were written.
-pub async fn put(tx: &mut PgConnection, promises: &[&Promise]) -> sqlx::Result<u64> {
-    if promises.is_empty() {
-        return Ok(0);
+impl Statement {
+    /// One that has not failed replaces what is under its key; one that has, yields.
+    pub fn put_promises(self, promises: &[&Promise]) -> Self {
+        if promises.is_empty() {
+            return self;
+        }
+        self.and(
+            "INSERT INTO sagabus.promise (correlation_id, key, generation, due, attempts, kind, body, cause, error, failed_at)
+             SELECT *, CASE WHEN cause IS NOT NULL THEN now() END
+             FROM unnest(?, ?, ?, ?, ?, ?, ?, ?, ?) AS new (correlation_id, key, generation, due, attempts, kind, body, cause, error)
+             ON CONFLICT (correlation_id, key) DO UPDATE
+             SET generation = excluded.generation, due = excluded.due, body = excluded.body,
+                 attempts = 0, cause = NULL, error = NULL, failed_at = NULL
+             WHERE excluded.cause IS NULL",
+        )
+        .bind(column(promises, |promise| promise.ticket.correlation_id))
+        .bind(column(promises, |promise| &promise.ticket.key))
+        .bind(column(promises, |promise| promise.ticket.generation))
+        .bind(column(promises, |promise| promise.due))
+        .bind(column(promises, |promise| promise.attempts))
+        .bind(column(promises, |promise| promise.kind))
+        .bind(column(promises, |promise| promise.body.as_slice()))
+        .bind(column(promises, |promise| &promise.cause))
+        .bind(column(promises, |promise| &promise.error))
     }
-    let written = sqlx::query(
-        "INSERT INTO sagabus.promise (correlation_id, key, generation, due, attempts, kind, body, cause, error, failed_at)
-         SELECT *, CASE WHEN cause IS NOT NULL THEN now() END
-         FROM unnest($1::uuid[], $2::text[], $3::uuid[], $4::timestamptz[], $5::int[], $6::text[], $7::bytea[], $8::text[], $9::text[])
-             AS new (correlation_id, key, generation, due, attempts, kind, body, cause, error)
-         ON CONFLICT (correlation_id, key) DO UPDATE
-         SET generation = excluded.generation, due = excluded.due, body = excluded.body,
-             attempts = 0, cause = NULL, error = NULL, failed_at = NULL
-         WHERE excluded.cause IS NULL",
-    )
-    .bind(column(promises, |promise| promise.ticket.correlation_id))
-    .bind(column(promises, |promise| &promise.ticket.key))
-    .bind(column(promises, |promise| promise.ticket.generation))
-    .bind(column(promises, |promise| promise.due))
-    .bind(column(promises, |promise| promise.attempts))
-    .bind(column(promises, |promise| promise.kind))
-    .bind(column(promises, |promise| promise.body.as_slice()))
-    .bind(column(promises, |promise| &promise.cause))
-    .bind(column(promises, |promise| &promise.error))
-    .execute(tx)
-    .await?;
-    Ok(written.rows_affected())
-}
 
-pub async fn cancel(tx: &mut PgConnection, keys: &[&(Uuid, String)]) -> sqlx::Result<()> {
-    if !keys.is_empty() {
-        sqlx::query(
-            "DELETE FROM sagabus.promise USING unnest($1::uuid[], $2::text[]) AS gone (id, name)
+    pub fn cancel_promises(self, keys: &[&(Uuid, String)]) -> Self {
+        if keys.is_empty() {
+            return self;
+        }
+        self.and(
+            "DELETE FROM sagabus.promise USING unnest(?, ?) AS gone (id, name)
              WHERE correlation_id = gone.id AND key = gone.name",
         )
         .bind(column(keys, |key| key.0))
         .bind(column(keys, |key| &key.1))
-        .execute(tx)
-        .await?;
     }
-    Ok(())
 }
 
 /// Deletes the promises that are still current, and returns their generations.

@@ -7,8 +7,9 @@ use serde::Serialize;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
+use super::outbox;
 use super::promises::{self, Kind, Promise, Ticket};
-use super::{journal, outbox};
+use super::statement::Statement;
 use crate::broker::relay::Outgoing;
 use crate::error::printable;
 use crate::event::{Draft, Event};
@@ -122,18 +123,23 @@ impl<'a> Writes<'a> {
             self.promises.values().flatten().map(|scheduled| &scheduled.promise).collect();
         let cancelled = self.promises.iter().filter(|(_, change)| change.is_none());
         let cancelled: Vec<_> = cancelled.map(|(slot, _)| slot).collect();
-        outbox::append(tx, &column(&self.outgoing, |outgoing| &outgoing.event), due).await?;
-        promises::put(tx, &scheduled).await?;
-        promises::cancel(tx, &cancelled).await?;
+        Statement::default()
+            .append_to_outbox(&column(&self.outgoing, |outgoing| &outgoing.event), due)
+            .put_promises(&scheduled)
+            .cancel_promises(&cancelled)
+            .append_to_journal(&self.entries)
+            .execute(tx)
+            .await?;
         // One at a time, to learn which are news. They are rare.
         for parked in std::mem::take(&mut self.parked) {
-            if promises::put(tx, &[&parked.promise]).await? > 0 {
+            if Statement::default().put_promises(&[&parked.promise]).execute(tx).await? > 0 {
                 let cause = parked.promise.cause.clone();
-                self.entries.push(Entry::new(EntryKind::Parked, &parked.event, cause));
+                let entry = Entry::new(EntryKind::Parked, &parked.event, cause);
+                Statement::default().append_to_journal(&[entry]).execute(tx).await?;
                 self.parked.push(parked);
             }
         }
-        Ok(journal::append(tx, &self.entries).await?)
+        Ok(())
     }
 
     /// What to take up after the commit: events to send, and promises to keep at once.

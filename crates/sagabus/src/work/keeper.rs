@@ -14,8 +14,8 @@ use crate::bus::POLL;
 use crate::error::{catch_async, describe};
 use crate::event::Event;
 use crate::spans::Span;
-use crate::store::outbox;
 use crate::store::promises::{self, Kind, Promise, Ticket};
+use crate::store::statement::Statement;
 use crate::{Bus, Failure, Service};
 
 /// High, so that slow calls do not hold up quick ones.
@@ -154,7 +154,7 @@ impl<S: Service> Keeper<S> {
     async fn return_to_outbox(&self, claim: &Claim, event: &Event) -> sqlx::Result<()> {
         let mut tx = self.bus.pool().begin().await?;
         if !promises::finish(&mut tx, &[&claim.promise.ticket]).await?.is_empty() {
-            outbox::append(&mut tx, &[event], event.time).await?;
+            Statement::default().append_to_outbox(&[event], event.time).execute(&mut tx).await?;
         }
         tx.commit().await
     }

@@ -9,8 +9,9 @@ use uuid::Uuid;
 use crate::blame::{Blame, blame};
 use crate::error::{describe, outage, printable};
 use crate::event::Event;
+use crate::store::outbox;
 use crate::store::promises::{self, Kind, Promise, Ticket};
-use crate::store::{journal, outbox};
+use crate::store::statement::Statement;
 use crate::{Bus, Entry, EntryKind, Error, Failure};
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
@@ -24,7 +25,7 @@ pub async fn store_incoming(bus: &Bus, body: &[u8], failure: Failure) {
     let setback = Setback::of(bus, &unstored(Kind::Incoming, body), &failure);
     bus.insist(|| async {
         let mut tx = bus.pool().begin().await?;
-        promises::put(&mut tx, &[&setback.promise]).await?;
+        Statement::default().put_promises(&[&setback.promise]).execute(&mut tx).await?;
         setback.note(&mut tx).await?;
         tx.commit().await
     })
@@ -37,7 +38,7 @@ pub async fn park_outgoing(bus: &Bus, id: Uuid, body: String, failure: Failure) 
     bus.query(async {
         let mut tx = bus.pool().begin().await?;
         outbox::remove(&mut *tx, &[id]).await?;
-        promises::put(&mut tx, &[&setback.promise]).await?;
+        Statement::default().put_promises(&[&setback.promise]).execute(&mut tx).await?;
         tx.commit().await
     })
     .await;
@@ -128,6 +129,6 @@ impl Setback {
     }
 
     async fn note(&self, tx: &mut PgConnection) -> sqlx::Result<()> {
-        journal::append(tx, self.entry.as_slice()).await
+        Statement::default().append_to_journal(self.entry.as_slice()).execute(tx).await.map(drop)
     }
 }
