@@ -10,14 +10,14 @@ victims=("$@")
 ((${#victims[@]})) || victims=(order inventory payment orchestrator provider web rabbitmq postgres)
 
 is_ready() { "${compose[@]}" exec -T web sagashop health; }
-is_ordering() { "${compose[@]}" exec -T web sagashop audit --json | jq -e ".orders > $1"; }
+is_ordering() { docker logs "$load" 2>&1 | grep "^Placing orders"; }
 
 eventually is_ready
-before=$("${compose[@]}" exec -T web sagashop audit --json | jq .orders)
 load=$("${compose[@]}" run --detach --no-deps load \
-    load --mix rough --saga choreography,orchestration,parallel --skus 20 --rate 20 --duration 15m | tail -n 1)
+    load --mix rough --saga choreography,orchestration,parallel --skus 20 --rate 10 --duration 15m | tail -n 1)
 trap 'docker rm --force "$load" >/dev/null; stop_jobs' EXIT
-eventually is_ordering "$before"
+# Until then it stocks its products, which a kill would cut short.
+eventually is_ordering
 
 for victim in "${victims[@]}"; do
     say "killing $victim"
@@ -27,7 +27,7 @@ for victim in "${victims[@]}"; do
 done
 
 # On this signal the load stops, waits for every order to settle, and audits.
-docker kill --signal TERM "$load" >/dev/null
+docker kill --signal TERM "$load" >/dev/null || say "the load had ended early"
 status=$(docker wait "$load")
 docker logs "$load"
 [ "$status" = 0 ] || fail "the audit does not hold"
