@@ -9,7 +9,7 @@ use lab::load::{item, new_order};
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use crate::harness::{Site, TestShop, one, unique, until};
+use crate::harness::{Site, TestShop, one, until};
 
 async fn until_readiness_says(shop: &TestShop, cause: &str) -> Result<()> {
     until(|| async {

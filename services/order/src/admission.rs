@@ -43,17 +43,16 @@ impl Admission {
         admission
     }
 
-    /// A repeat of an accepted order always gets in: its client must not hear that there is none.
+    /// A repeat of an accepted order adds no work, and is let through.
     pub async fn admit(&self, placement: &Placement) -> Result<(), Problem> {
         let limit =
             self.limit * placement.deadline.get().min(FULL_QUEUE_SECONDS) / FULL_QUEUE_SECONDS;
         let joined = self.unsettled[&placement.saga]
             .fetch_update(Relaxed, Relaxed, |count| (count < limit.max(1)).then_some(count + 1));
-        match joined {
-            Err(count) if !store::has_key(&self.pool, &placement.key).await? => {
-                Err(self.overload.refuse(format_args!("{count} orders")))
-            }
-            _ => Ok(()),
+        let Err(count) = joined else { return Ok(()) };
+        match placement.came_with_a_key() && store::has_key(&self.pool, &placement.key).await? {
+            true => Ok(()),
+            false => Err(self.overload.refuse(format_args!("{count} orders"))),
         }
     }
 

@@ -36,8 +36,7 @@ impl NaiveCheckout {
         let pool = self.chassis.bus.pool();
         let mut state =
             store::load(&mut *pool.acquire().await?, &[&Input::Place(placement.clone())]).await?;
-        if let Some(earlier) = state.by_key.get(&placement.key).and_then(|id| state.orders.get(id))
-        {
+        if let Some(earlier) = state.placed_with(&placement.key) {
             return Ok(placement.repeating(earlier.clone())?);
         }
         let order = placement.price(

@@ -57,11 +57,17 @@ impl Placement {
         let NewOrder { payment_method, expected_total, .. } = request;
         let (saga, deadline) =
             (request.saga.unwrap_or_default(), request.deadline_seconds.unwrap_or_default());
-        // Stored for good, so this form must never change.
-        let canonical = serde_json::json!([lines, payment_method, saga, deadline, expected_total]);
-        let hash = Sha256::digest(canonical.to_string())[..16].to_vec();
+        // Stored for good, so this form must never change. Not by way of `Value`, whose order of
+        // keys depends on the features that other crates turn on.
+        let canonical = (&lines, &payment_method, saga, deadline, expected_total);
+        let canonical = serde_json::to_vec(&canonical).expect("plain data");
+        let hash = Sha256::digest(canonical)[..16].to_vec();
         let key = key.unwrap_or_else(|| id.to_string());
         Ok(Self { id, key, hash, lines, payment_method, saga, deadline, expected_total })
+    }
+
+    pub fn came_with_a_key(&self) -> bool {
+        self.key != self.id.to_string()
     }
 
     /// The answer when this key has made an order before.

@@ -46,6 +46,12 @@ pub struct State {
     pub prices: Prices,
 }
 
+impl State {
+    pub fn placed_with(&self, key: &str) -> Option<&Order> {
+        self.orders.get(self.by_key.get(key)?)
+    }
+}
+
 pub enum Input {
     Place(Placement),
     Happened(OrderId, Happening),
@@ -117,7 +123,7 @@ pub fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result
 }
 
 fn place(state: &mut State, placement: &Placement, effects: &mut Effects) -> Reply {
-    if let Some(earlier) = state.by_key.get(&placement.key).and_then(|id| state.orders.get(id)) {
+    if let Some(earlier) = state.placed_with(&placement.key) {
         return placement.repeating(earlier.clone());
     }
     let order =
