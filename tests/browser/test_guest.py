@@ -28,6 +28,22 @@ def test_a_double_click_buys_once(guest: Browser, shop: Shop) -> None:
     assert [(order["saga"], order["total"]) for order in shop.orders_of(sku)] == [("orchestration", 2000)]
 
 
+def test_a_reload_after_a_lost_answer_buys_once(guest: Browser, shop: Shop) -> None:
+    sku = shop.product()
+    add_to_basket(guest, shop, sku)
+    guest.chrome.execute_script(
+        """const send = fetch;
+        window.fetch = (...request) => send(...request).then(() => Promise.reject(new TypeError("lost")));"""
+    )
+    guest.click("#place")
+    guest.until(lambda: shop.orders_of(sku))
+
+    guest.open("/")
+    guest.click("#place")
+    guest.sees("h1", "Confirmed Settled")
+    assert len(shop.orders_of(sku)) == 1
+
+
 def test_a_changed_price_is_shown_before_it_is_charged(guest: Browser, shop: Shop) -> None:
     sku = shop.product()
     add_to_basket(guest, shop, sku)

@@ -29,18 +29,25 @@ export async function call(method, path, { headers: own, ...options } = {}) {
 
 /** @type {Map<string, string>} */
 const keys = new Map();
+const UNANSWERED = "unanswered";
 
 /**
- * Posts with an idempotency key that lasts until `startAfresh`, so that a double click, or another
- * try after a timeout, takes effect once.
+ * Posts with an idempotency key that lasts until `startAfresh`, so that a double click takes effect
+ * once. Until it is answered, the key also outlasts a reload, as the basket does.
  * @param {string} path
  * @param {unknown} request
  */
 export async function postOnce(path, request) {
   const body = JSON.stringify(request);
-  const key = keys.get(path + body) ?? randomHex();
-  keys.set(path + body, key);
-  return (await call("POST", path, { body, headers: { "Idempotency-Key": key } })).json();
+  const name = path + body;
+  const unanswered = JSON.parse(localStorage.getItem(UNANSWERED) ?? "{}");
+  const key = keys.get(name) ?? unanswered[name] ?? randomHex();
+  keys.set(name, key);
+  localStorage.setItem(UNANSWERED, JSON.stringify({ [name]: key }));
+  const response = await call("POST", path, { body, headers: { "Idempotency-Key": key } });
+  const answer = await response.json();
+  localStorage.removeItem(UNANSWERED);
+  return answer;
 }
 
 /** From now on, the same request means another order or receipt. */

@@ -19,6 +19,8 @@ export async function follow(path, onChange = () => {}) {
       for await (const { name, data } of events(path, hidden.signal)) {
         document.body.classList.remove("stale");
         if (name === "end") return;
+        // A button that is replaced while it is pressed loses its click.
+        while (document.querySelector("button:active, a:active, summary:active")) await pause(50);
         replace(data);
         onChange();
       }
@@ -29,8 +31,13 @@ export async function follow(path, onChange = () => {}) {
     }
     if (hidden.signal.aborted) continue;
     document.body.classList.add("stale");
-    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+    await pause(RECONNECT_MS);
   }
+}
+
+/** @param {number} ms */
+function pause(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
 /** @param {(event: Event) => void} act */
@@ -77,13 +84,25 @@ function replace(html) {
   const old = fresh && document.getElementById(fresh.id);
   if (!fresh || !old) return;
 
-  const focused = old.contains(document.activeElement) ? document.activeElement?.id : "";
+  const focused = old.querySelector(":focus");
   const unfolded = Array.from(old.querySelectorAll("details[open]"), ({ id }) => id);
   const scrolled = scrollers(old).map(({ scrollLeft }) => scrollLeft);
   old.replaceWith(fresh);
   for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
   for (const [index, element] of scrollers(fresh).entries()) element.scrollLeft = scrolled[index];
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (focused) twinOf(focused, fresh)?.focus({ preventScroll: true });
+}
+
+/**
+ * @param {Element} element
+ * @param {Element} within
+ */
+function twinOf(element, within) {
+  const alike = Array.from(within.querySelectorAll(element.localName));
+  const twin = alike.find((other) =>
+    element.id ? other.id === element.id : other.isEqualNode(element),
+  );
+  return twin instanceof HTMLElement || twin instanceof SVGElement ? twin : undefined;
 }
 
 /** @param {Element} part */
