@@ -56,6 +56,8 @@ x-service: &service
     args: [RUST_IMAGE, BASE_IMAGE]
   volumes: ["sagashop:/var/lib/sagashop"]
   cap_drop: [ALL]
+  # As process 1, a service that still waits for Postgres would ignore SIGTERM.
+  init: true
   healthcheck:
     <<: *probe
     test: [CMD, sagashop, health]

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use contracts::{ServiceName, Style};
+use lab::audit::{Told, audit};
 use lab::demo::{self, Scenario};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::harness::{Ran, TestShop, sagashop, scratch};
+use crate::harness::{Ran, TestShop, command, one, sagashop, scratch, signal, until};
 
 async fn run(shop: &TestShop, arguments: &str) -> Result<Ran> {
     sagashop(&shop.dir(), arguments).await
@@ -62,9 +63,23 @@ async fn every_demo_ends_as_it_says_and_only_the_naive_one_fails_the_audit() -> 
 }
 
 #[tokio::test]
+async fn an_interrupted_demo_resumes_the_service_that_it_paused() -> Result<()> {
+    let shop = TestShop::in_lab_mode().await?;
+    // The scenario pauses inventory, and then waits for payment.
+    run(&shop, "fault start paused-consumer payment").await?.succeeded();
+    let mut demo = command(&shop.dir(), "demo undo-first").spawn()?;
+    until(|| async { Ok(shop.faults().await?.len() == 2) }).await?;
+    signal("INT", demo.id().unwrap()).await?;
+    assert_eq!(demo.wait().await?.code(), Some(1));
+    let targets = shop.faults().await?.into_iter().map(|fault| fault.target);
+    assert_eq!(targets.collect::<Vec<_>>(), ["payment"]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn compare_sets_the_styles_side_by_side() -> Result<()> {
     let shop = TestShop::start().await?;
-    let comparison = demo::compare(&shop, Scenario::HappyPath).await?;
+    let comparison = demo::compare(&shop, Scenario::HappyPath, &Default::default()).await?;
     let counts = comparison
         .runs
         .iter()
@@ -95,7 +110,7 @@ async fn load_counts_decided_orders_in_either_loop_and_audits_them() -> Result<(
         .json();
     assert_eq!((&open["confirmed"], &open["audit"]["orders"]), (&50.into(), &150.into()));
 
-    let mut forever = crate::harness::command(&shop.dir(), "load --forever --rate 50").spawn()?;
+    let mut forever = command(&shop.dir(), "load --forever --rate 50").spawn()?;
     let outcomes = async |outcome| {
         shop.metric(
             ServiceName::Order,
@@ -103,7 +118,7 @@ async fn load_counts_decided_orders_in_either_loop_and_audits_them() -> Result<(
         )
         .await
     };
-    crate::harness::until(|| async { Ok(outcomes("confirmed").await? > 3.) }).await?;
+    until(|| async { Ok(outcomes("confirmed").await? > 3.) }).await?;
     forever.kill().await?;
     shop.assert_sound().await
 }
@@ -115,7 +130,7 @@ async fn a_fault_lasts_through_a_restart_until_it_is_stopped_and_is_logged() -> 
     run(&shop, "fault start row-lock TEE").await?.succeeded();
     shop.process(ServiceName::Payment).kill().await;
     shop.process(ServiceName::Payment).start();
-    crate::harness::until(|| async {
+    until(|| async {
         Ok(shop
             .status()
             .await?
@@ -124,19 +139,18 @@ async fn a_fault_lasts_through_a_restart_until_it_is_stopped_and_is_logged() -> 
     })
     .await?;
     let order = shop
-        .place(
-            &crate::harness::one(&"TEE".parse().unwrap(), "pm_card_visa", Style::Choreography),
-            None,
-            0,
-        )
+        .place(&one(&"TEE".parse().unwrap(), "pm_card_visa", Style::Choreography), None, 0)
         .await?;
-    crate::harness::until(|| async {
+    until(|| async {
         Ok(shop
             .metric(ServiceName::Inventory, "sagabus_setbacks_total{reason=\"lock_timeout\"}")
             .await?
             > 0.)
     })
     .await?;
+
+    let told = Told { orders: vec![(order.id, order.status)], ..Told::default() };
+    assert_eq!(audit(&shop, &told).await?.told_in_flight, 1);
 
     run(&shop, "fault stop row-lock").await?.succeeded();
     assert_eq!(run(&shop, "fault list --json").await?.json()[0]["kind"], "paused-consumer");

@@ -206,6 +206,13 @@ pub fn command(data_dir: &Path, arguments: &str) -> Command {
     command
 }
 
+pub async fn signal(name: &str, pid: u32) -> Result<()> {
+    anyhow::ensure!(
+        Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().await?.success()
+    );
+    Ok(())
+}
+
 /// Runs the program to its end.
 pub async fn sagashop(data_dir: &Path, arguments: &str) -> Result<Ran> {
     let Output { status, stdout, stderr } = command(data_dir, arguments).output().await?;

@@ -43,7 +43,7 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
         ("{\"items\": [".to_owned(), 400, "not valid JSON"),
         (order_with(json!({})) + "x", 400, "not valid JSON"),
         ("[".repeat(10_000), 400, "not valid JSON"),
-        (json!({"items": [line("MUG", 1)]}).to_string(), 422, "missing field `payment_method`"),
+        (json!({"items": [line("MUG", 1)]}).to_string(), 422, "payment_method: is missing"),
         (order_with(json!({"price": 1})), 422, "unknown field `price`"),
         (
             order_with(json!({"items": [{"sku": "MUG", "quantity": 1, "unit_price": 1}]})),
@@ -81,6 +81,16 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
             "raw card number",
         ),
         (order_with(json!({"payment_method": 4_242_424_242_424_242_u64})), 422, "raw card number"),
+        (
+            order_with(json!({"payment_method": format!("pm_card_{CARD_NUMBER}")})),
+            422,
+            "raw card number",
+        ),
+        (
+            order_with(json!({"payment_method": format!("visa{CARD_NUMBER}")})),
+            422,
+            "raw card number",
+        ),
         (order_with(json!({"payment_method": " "})), 422, "payment_method"),
         (order_with(json!({})) + &" ".repeat(70_000), 413, "the limit is 65536 bytes"),
     ];
@@ -107,6 +117,20 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
             .await?,
         0
     );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_mistyped_parameter_or_sku_is_named_and_an_empty_parameter_is_ignored() -> Result<()> {
+    let shop = TestShop::start().await?;
+    shop.get::<Page<Order>>("/api/orders?after=&status=&limit=100000").await?;
+    let refused = problem(shop.operator(Method::GET, "/api/orders?limit=many")).await?;
+    assert_eq!((refused.status, refused.field.as_deref()), (422, Some("limit")));
+
+    let receipt = shop.operator(Method::POST, "/api/stock/mug/receipts");
+    let refused = problem(receipt.json(&json!({"quantity": 5}))).await?;
+    assert!(refused.status == 404 && refused.detail.contains("letter case"), "{refused:?}");
+    assert_eq!(problem(shop.guest(Method::GET, "/api/stock/mug")).await?.status, 404);
     Ok(())
 }
 

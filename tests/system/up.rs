@@ -9,24 +9,18 @@ use contracts::{StackFile, Style};
 use lab::{Client, eventually};
 use tokio::process::{Child, Command};
 
-use crate::harness::{PATIENCE, command, one, sagashop, scratch, until};
+use crate::harness::{PATIENCE, command, one, sagashop, scratch, signal, until};
 
 fn read_stack(dir: &Path) -> Result<StackFile> {
     Ok(serde_json::from_slice(&std::fs::read(dir.join(StackFile::NAME))?)?)
 }
 
 async fn up(dir: &Path, port: u16) -> Result<(Child, Client)> {
-    let child =
-        command(dir, &format!("up --port {port}")).stdout(std::process::Stdio::null()).spawn()?;
+    let child = command(dir, &format!("up --lab --port {port}"))
+        .stdout(std::process::Stdio::null())
+        .spawn()?;
     let stack = eventually(3 * PATIENCE, || async { read_stack(dir).map(Some) }).await?;
     Ok((child, Client::new(stack)?))
-}
-
-async fn signal(name: &str, pid: u32) -> Result<()> {
-    anyhow::ensure!(
-        Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().await?.success()
-    );
-    Ok(())
 }
 
 /// A zombie that nobody has reaped is not running.
@@ -65,6 +59,8 @@ async fn up_restarts_what_dies_keeps_its_data_and_leaves_nothing_running() -> Re
         )
         .await?;
 
+    // A paused service is not ready, which must not keep the stack from starting again.
+    sagashop(dir, "fault start paused-consumer inventory").await?.succeeded();
     let stack = read_stack(dir)?;
     signal("INT", first.id().unwrap()).await?;
     assert!(first.wait().await?.success());
@@ -73,6 +69,8 @@ async fn up_restarts_what_dies_keeps_its_data_and_leaves_nothing_running() -> Re
     let (mut second, client) = up(dir, port).await?;
     assert_eq!(client.stack.operator_token, stack.operator_token);
     assert_eq!(client.order(order.id).await?.status, Status::Confirmed);
+    let stopped = sagashop(dir, "fault stop paused-consumer Inventory").await?.succeeded();
+    assert!(stopped.starts_with("stopped: paused-consumer inventory"), "{stopped}");
     second.kill().await?;
     until(|| async { Ok(!any_is_running(&client.stack).await?) }).await
 }

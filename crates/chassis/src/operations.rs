@@ -1,11 +1,15 @@
 //! The routes that every service has: readiness, status, its journal and its failed messages.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use contracts::OrderId;
 use contracts::api::{
-    Affected, FailedMessage, FailureFilter, FailureGroup, GroupSelection, Page, ServiceStatus,
+    Affected, Backlog, FailedMessage, FailureFilter, FailureGroup, GroupSelection, Page,
+    ServiceStatus,
 };
 use sagabus::{Entry, Selection};
 use serde::Deserialize;
@@ -18,18 +22,12 @@ use crate::http::{Answer, Body, Paging, Path, Problem, Query, Readiness};
 const MAX_SHOWN_BYTES: usize = 16 * 1024;
 
 pub fn readiness(chassis: Chassis) -> Router {
-    let problems = move || {
-        chassis.bus.health().problems().into_iter().map(|(part, cause)| (part.to_owned(), cause))
-    };
-    Router::new().route("/readyz", get(async move || Readiness(problems().collect())))
+    Router::new().route("/readyz", get(async move || Readiness(problems(&chassis))))
 }
 
 pub fn routes(chassis: Chassis) -> Router {
     Router::new()
-        .route(
-            "/internal/status",
-            get(async |State(chassis): State<Chassis>| Json(status(&chassis).await)),
-        )
+        .route("/internal/status", get(status))
         .route("/internal/journal/{order}", get(journal))
         .route("/internal/failed-messages", get(list))
         .route("/internal/failed-messages/groups", get(groups))
@@ -38,24 +36,20 @@ pub fn routes(chassis: Chassis) -> Router {
         .with_state(chassis)
 }
 
-pub async fn status(chassis: &Chassis) -> ServiceStatus {
-    let measuring =
-        tokio::time::timeout(std::time::Duration::from_millis(500), chassis.bus.backlog());
-    let backlog = measuring.await.ok().and_then(Result::ok).unwrap_or_default();
-    ServiceStatus {
-        service: chassis.service,
-        problems: chassis
-            .bus
-            .health()
-            .problems()
-            .into_iter()
-            .map(|(part, cause)| (part.to_owned(), cause))
-            .collect(),
+fn problems(chassis: &Chassis) -> BTreeMap<String, String> {
+    let problems = chassis.bus.health().problems();
+    problems.into_iter().map(|(part, cause)| (part.to_owned(), cause)).collect()
+}
+
+async fn status(State(chassis): State<Chassis>) -> Json<ServiceStatus> {
+    let measured = tokio::time::timeout(Duration::from_millis(500), chassis.bus.backlog()).await;
+    let backlog = measured.ok().and_then(Result::ok).map(|backlog| Backlog {
         queue_depth: backlog.queue_depth,
         consumers: backlog.consumers,
         outbox_age_seconds: backlog.outbox_age,
         parked: backlog.parked,
-    }
+    });
+    Json(ServiceStatus { service: chassis.service, problems: problems(&chassis), backlog })
 }
 
 async fn journal(State(chassis): State<Chassis>, Path(order): Path<Uuid>) -> Answer<Vec<Entry>> {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use contracts::ServiceName;
+use contracts::{ServiceName, StackFile};
 use serde::Deserialize;
 
 /// Each field is set by the environment variable `SAGASHOP_<FIELD>`. See docs/settings.md.
@@ -95,7 +95,12 @@ impl Settings {
             read(std::slice::from_ref(variable))
                 .with_context(|| format!("{} is not valid", variable.0))?;
         }
-        Ok(read(&variables)?)
+        let mut settings = read(&variables)?;
+        let Self { public_url, jaeger_url, provider_url, .. } = &mut settings;
+        for url in [public_url].into_iter().chain(jaeger_url).chain(provider_url) {
+            url.truncate(url.trim_end_matches('/').len());
+        }
+        Ok(settings)
     }
 
     pub fn urls_of(&self, service: ServiceName) -> anyhow::Result<&[String]> {
@@ -115,7 +120,19 @@ impl Settings {
 
     /// The provider's base URL and secret key.
     pub fn provider(&self) -> anyhow::Result<(&str, &str)> {
-        Ok((self.urls_of(ServiceName::Provider)?[0].trim_end_matches('/'), self.provider_key()?))
+        Ok((&self.urls_of(ServiceName::Provider)?[0], self.provider_key()?))
+    }
+
+    /// How a client that shares these settings reaches the stack.
+    pub fn stack(&self) -> anyhow::Result<StackFile> {
+        let (provider_url, provider_key) = self.provider()?;
+        Ok(StackFile {
+            url: self.urls_of(ServiceName::Web)?[0].clone(),
+            operator_token: crate::token::operator_token(self)?,
+            provider_url: provider_url.to_owned(),
+            provider_key: provider_key.to_owned(),
+            ..StackFile::default()
+        })
     }
 
     pub fn provider_key(&self) -> anyhow::Result<&str> {

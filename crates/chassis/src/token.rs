@@ -24,7 +24,7 @@ pub fn operator_token(settings: &Settings) -> anyhow::Result<String> {
 }
 
 /// Reads a secret from the folder, where the first process to ask leaves a random one.
-pub fn stored_secret(dir: &Path, name: &str) -> anyhow::Result<String> {
+fn stored_secret(dir: &Path, name: &str) -> anyhow::Result<String> {
     let path = dir.join(name);
     let read_or_create = || {
         if !path.exists() {

@@ -92,10 +92,12 @@ impl FromStr for PaymentMethod {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
-        let words = text.split(|c: char| !c.is_alphanumeric());
-        let digits: usize =
-            words.filter(|word| word.chars().all(char::is_numeric)).map(str::len).sum();
-        if digits >= 12 && !text.starts_with("pm_") {
+        // A longer word is a provider's random id, which can be all digits by chance.
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() < 32);
+        let numbers = words
+            .map(|word| word.trim_matches(char::is_alphabetic))
+            .filter(|word| word.chars().all(char::is_numeric));
+        if numbers.map(str::len).sum::<usize>() >= 12 {
             Err(
                 "looks like a raw card number, which is never accepted; send a token such as pm_card_visa",
             )

@@ -32,7 +32,8 @@ pub fn secret(dir: &Path, name: &str) -> Result<String> {
     if !path.exists() {
         write_private(dir, name, &hex::encode(rand::random::<[u8; 16]>()))?;
     }
-    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    let secret = fs::read_to_string(&path);
+    Ok(secret.with_context(|| format!("cannot read {}", path.display()))?.trim().to_owned())
 }
 
 pub fn remove_dir_if_present(dir: &Path) -> io::Result<()> {

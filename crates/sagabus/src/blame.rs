@@ -21,12 +21,21 @@ pub(crate) fn blame(failure: &Failure) -> Blame {
         Some(Error::Database(error)) => Some(error),
         _ => error.downcast_ref::<sqlx::Error>(),
     });
-    match database {
-        Some(sqlx::Error::Io(_) | sqlx::Error::Tls(_)) => Blame::Outage,
-        Some(sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed) => Blame::Outage,
-        Some(sqlx::Error::Database(error)) => {
-            error.try_downcast_ref().map_or(Blame::Input, refusal)
-        }
+    database.map_or(Blame::Input, of_database)
+}
+
+impl Error {
+    /// Whether Postgres was down, busy or slow, so that the same call may succeed later.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Database(error) if matches!(of_database(error), Blame::Outage | Blame::Delay))
+    }
+}
+
+fn of_database(error: &sqlx::Error) -> Blame {
+    match error {
+        sqlx::Error::Io(_) | sqlx::Error::Tls(_) => Blame::Outage,
+        sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => Blame::Outage,
+        sqlx::Error::Database(error) => error.try_downcast_ref().map_or(Blame::Input, refusal),
         _ => Blame::Input,
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use chassis::{Settings, token};
+use chassis::Settings;
 use contracts::StackFile;
 use lab::Client;
 
@@ -25,26 +25,13 @@ impl DataDir {
         let dir = self.path()?;
         let path = dir.join(StackFile::NAME);
         let settings = Settings::from_env()?;
-        let stack = match settings.web_url.first() {
-            Some(url) if !path.exists() => {
-                let (provider_url, provider_key) = settings.provider()?;
-                StackFile {
-                    url: url.clone(),
-                    operator_token: token::operator_token(&settings)?,
-                    provider_url: provider_url.to_owned(),
-                    provider_key: provider_key.to_owned(),
-                    ..StackFile::default()
-                }
-            }
-            _ => {
-                let advice = "start one with `sagashop up` and wait until it is ready, or name its folder with \
-                              --data-dir; under Compose, run `docker compose exec web sagashop …`";
-                ensure!(path.exists(), "no stack is ready in {}: {advice}", dir.display());
-                let file = std::fs::read(&path)?;
-                serde_json::from_slice(&file)
-                    .with_context(|| format!("cannot read {}", path.display()))?
-            }
-        };
-        Client::new(stack)
+        if !path.exists() && !settings.web_url.is_empty() {
+            return Client::new(settings.stack()?);
+        }
+        let advice = "start one with `sagashop up` and wait until it is ready, or name its folder with \
+                      --data-dir; under Compose, run `docker compose exec web sagashop …`";
+        ensure!(path.exists(), "no stack is ready in {}: {advice}", dir.display());
+        let stack = serde_json::from_slice(&std::fs::read(&path)?);
+        Client::new(stack.with_context(|| format!("cannot read {}", path.display()))?)
     }
 }

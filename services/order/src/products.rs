@@ -30,7 +30,7 @@ async fn show(State(bus): State<Bus>, Path(sku): Path<Sku>) -> Result<impl IntoR
         .bind(sku)
         .fetch_optional(bus.pool())
         .await?;
-    Ok(with_etag(product.ok_or_else(|| Problem::not_found("product"))?))
+    Ok(with_etag(product.ok_or_else(|| Problem::not_found("product (letter case matters)"))?))
 }
 
 async fn edit(

@@ -7,6 +7,7 @@ use axum::extract::{Path, State};
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use chassis::Chassis;
+use chassis::http::Problem;
 use sagabus::{Context, Requests};
 use sqlx::PgPool;
 use uuid::Uuid;
@@ -45,7 +46,7 @@ impl Ledger {
         // Not traced: the inside of a real provider would not be in our traces either.
         let context = Context { correlation_id: subject, ..Context::default() };
         let input = Input { key: params.key, operation };
-        self.requests.submit("", input, context).await.map_err(|_| wire::server_error())
+        self.requests.submit("", input, context).await.map_err(failed)
     }
 }
 
@@ -165,8 +166,14 @@ fn intent_id(id: &str) -> Result<Uuid, Answer> {
     wire::parse_id(INTENT, id).ok_or_else(|| wire::missing("payment_intent"))
 }
 
+/// Making a `Problem` of it logs whatever is not an outage.
+fn failed(error: impl Into<Problem>) -> Answer {
+    drop(error.into());
+    wire::server_error()
+}
+
 impl From<sqlx::Error> for Answer {
-    fn from(_: sqlx::Error) -> Self {
-        wire::server_error()
+    fn from(error: sqlx::Error) -> Self {
+        failed(error)
     }
 }

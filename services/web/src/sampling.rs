@@ -46,7 +46,7 @@ pub async fn trace_some(
 ) -> Response {
     let is_order = !request.method().is_safe() && request.uri().path() == "/api/orders";
     match (is_order || request.headers().contains_key("traceparent")) && sampler.admits() {
-        true => telemetry::serve_traced(request, next).await,
+        true => telemetry::start_trace(request, next).await,
         false => next.run(request).await,
     }
 }

@@ -41,11 +41,18 @@ fn explain<T: DeserializeOwned>(text: &str, error: serde_json::Error) -> Problem
     }
     let detail = error.to_string();
     let detail = detail.rsplit_once(" at line ").map_or(&*detail, |(cause, _)| cause);
-    let path =
-        serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-    match path.err().map(|error| error.path().to_string()).filter(|path| path != ".") {
-        Some(path) => Problem::invalid(path, detail),
-        None => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+    match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)) {
+        Err(error) => invalid_at(error.path(), detail),
+        Ok(_) => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+    }
+}
+
+fn invalid_at(path: &serde_path_to_error::Path, detail: &str) -> Problem {
+    let missing = detail.strip_prefix("missing field ").map(|name| name.trim_matches('`'));
+    match (path.to_string().as_str(), missing) {
+        (".", Some(field)) => Problem::invalid(field, "is missing"),
+        (".", None) => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+        (path, _) => Problem::invalid(path, detail),
     }
 }
 
@@ -81,12 +88,15 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        match axum::extract::Query::try_from_uri(&parts.uri) {
-            Ok(query) => Ok(Self(query.0)),
-            Err(rejection) => {
-                Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, rejection.body_text()))
-            }
-        }
+        // The first turn of a script's loop sends `?after=`, and a form sends its empty fields.
+        let pairs = parts.uri.query().unwrap_or_default().split('&');
+        let query =
+            pairs.filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
+        let query = query.collect::<Vec<_>>().join("&");
+        let pairs =
+            serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        let parsed = serde_path_to_error::deserialize(pairs);
+        parsed.map(Self).map_err(|error| invalid_at(error.path(), &error.inner().to_string()))
     }
 }
 

@@ -115,27 +115,20 @@ impl From<SubmitError> for Problem {
 
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
-        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
-        match &error {
-            _ if code == "22021" => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "text cannot hold the NUL character")
-            }
-            _ if code.starts_with(['0', '4', '5']) && !code.starts_with("42") => {
-                Self::unavailable("the database is unavailable")
-            }
-            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => {
-                Self::unavailable("the database is unavailable")
-            }
-            _ => Self::internal(error),
-        }
+        sagabus::Error::from(error).into()
     }
 }
 
 impl From<sagabus::Error> for Problem {
     fn from(error: sagabus::Error) -> Self {
-        match error {
-            sagabus::Error::Database(error) => error.into(),
-            error => Self::internal(error),
+        match &error {
+            _ if error.is_outage() => Self::unavailable("the database is unavailable"),
+            sagabus::Error::Database(sqlx::Error::Database(refusal))
+                if refusal.code().as_deref() == Some("22021") =>
+            {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "text cannot hold the NUL character")
+            }
+            _ => Self::internal(error),
         }
     }
 }

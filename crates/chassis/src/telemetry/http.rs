@@ -19,7 +19,7 @@ pub async fn continue_trace(request: Request, next: Next) -> Response {
 }
 
 /// Traces a request, as part of its caller's trace or at the root of a new one.
-pub async fn serve_traced(request: Request, next: Next) -> Response {
+pub async fn start_trace(request: Request, next: Next) -> Response {
     traced(&caller(&request).unwrap_or_default(), request, next).await
 }
 

@@ -19,7 +19,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer, fmt};
 
-pub use self::http::{continue_trace, send, serve_traced};
+pub use self::http::{continue_trace, send, start_trace};
 use self::span_loss::CountingLosses;
 
 /// Bucket bounds, in seconds, for everything from a provider call to a saga.

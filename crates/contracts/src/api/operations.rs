@@ -59,6 +59,12 @@ pub struct ServiceStatus {
     pub service: ServiceName,
     /// The cause of each part that is down. Empty means ready.
     pub problems: BTreeMap<String, String>,
+    /// Null when it could not be measured.
+    pub backlog: Option<Backlog>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Backlog {
     pub queue_depth: u32,
     pub consumers: u32,
     pub outbox_age_seconds: f64,

@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::io;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use tokio::sync::{mpsc, watch};
@@ -13,6 +13,9 @@ use super::Launch;
 use super::child::Child;
 
 const RESTART_DELAY: Duration = Duration::from_millis(300);
+/// A program that keeps dying this soon after its start is restarted more and more slowly.
+const SHORT_LIFE: Duration = Duration::from_secs(1);
+const LONGEST_DELAY: Duration = Duration::from_secs(10);
 
 pub enum Request {
     Start,
@@ -29,7 +32,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
-        let mut wanted = true;
+        let (mut wanted, mut delay, mut restarted) = (true, RESTART_DELAY, None::<Instant>);
         loop {
             tokio::select! {
                 request = requests.recv() => match request {
@@ -47,9 +50,14 @@ impl Supervisor {
                 Ok(status) = exited(&mut self.child) => {
                     tracing::warn!("{} ended ({status}); starting it again", self.name);
                     self.end(Duration::ZERO).await;
+                    let keeps_dying = restarted.is_some_and(|at| at.elapsed() < SHORT_LIFE);
+                    delay = if keeps_dying { LONGEST_DELAY.min(2 * delay) } else { RESTART_DELAY };
                     self.deaths.send_modify(|deaths| *deaths += 1);
                 }
-                () = sleep(RESTART_DELAY), if wanted && self.pid.borrow().is_none() => self.start(),
+                () = sleep(delay), if wanted && self.pid.borrow().is_none() => {
+                    restarted = Some(Instant::now());
+                    self.start();
+                }
             }
         }
     }

@@ -22,6 +22,7 @@ pub struct Fact {
     pub id: OrderId,
     pub status: Status,
     pub settled: bool,
+    in_flight: bool,
     pub is_saga: bool,
     pub total: i64,
     pub lines: u64,
@@ -60,6 +61,7 @@ impl Orders {
                 id: order.id,
                 status: order.status,
                 settled: order.settlement == Settlement::Done && order.status != Status::Pending,
+                in_flight: order.settlement == Settlement::Pending,
                 is_saga: order.saga != Style::Naive,
                 total: order.total.get(),
                 lines: digest_lines(order.items.iter().map(|item| (&item.sku, item.quantity))),
@@ -85,7 +87,9 @@ impl Orders {
 
     pub fn check_against(&self, told: &Told, report: &mut Report) {
         for &(id, status) in &told.orders {
-            match self.position(id).map(|index| self.facts[index].status) {
+            let fact = self.position(id).map(|index| &self.facts[index]);
+            report.told_in_flight += usize::from(fact.is_some_and(|fact| fact.in_flight));
+            match fact.map(|fact| fact.status) {
                 None => report.violation(EveryOrderEnds, id, "was accepted, and is lost"),
                 Some(now) if status != Status::Pending && now != status => {
                     report.violation(

@@ -38,6 +38,8 @@ pub struct Report {
     pub cancelled: usize,
     /// Not settled when they were read, and so not judged.
     pub in_flight: usize,
+    /// Those of them that the auditor's own clients placed.
+    pub told_in_flight: usize,
     /// Shown to an operator, as the guarantees ask.
     pub needs_attention: Vec<OrderId>,
     pub skus: usize,
@@ -75,11 +77,11 @@ impl fmt::Display for Report {
             f,
             "Audited {orders} orders and {skus} SKUs in {seconds:.1} s: {confirmed} confirmed, {cancelled} cancelled, {in_flight} in flight."
         )?;
-        for order in &self.needs_attention {
-            writeln!(f, "  {order} waits for an operator: see the failed messages")?;
-        }
         for Violation { guarantee, subject, detail } in &self.violations {
             writeln!(f, "  guarantee {}: {subject}: {detail}", *guarantee as u8)?;
+        }
+        for order in &self.needs_attention {
+            writeln!(f, "  {order} waits for an operator: see the failed messages")?;
         }
         match self.violation_count {
             0 => write!(f, "All six guarantees hold."),

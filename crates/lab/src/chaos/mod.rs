@@ -5,6 +5,7 @@ mod meddler;
 mod report;
 mod rig;
 
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -52,11 +53,31 @@ pub async fn run(options: &Options, progress: &ProgressBar) -> Result<Report> {
             || options.only.iter().any(|text| trouble.to_string().contains(text))
     });
     ensure!(!deck.is_empty(), "no fault has such a name; they are: {}", names.join(", "));
-    let log = std::fs::OpenOptions::new().create(true).append(true).open(&options.fault_log);
-    let mut log = log.with_context(|| format!("cannot open {}", options.fault_log.display()))?;
+    let log = File::options().create(true).append(true).open(&options.fault_log);
+    let log = log.with_context(|| format!("cannot open {}", options.fault_log.display()))?;
 
     progress.set_message("starting a throwaway stack");
     let mut rig = Rig::start(options).await?;
+    let outcome = match break_and_audit(&rig, options, deck, log, progress).await {
+        Ok(report) if report.holds() || options.styles == [Style::Naive] => Ok(report),
+        Ok(report) => Ok(Report { kept: Some(rig.keep_evidence()), ..report }),
+        Err(error) => {
+            let (seed, kept) = (options.seed, rig.keep_evidence());
+            Err(error
+                .context(format!("seed {seed} broke off, leaving its data in {}", kept.display())))
+        }
+    };
+    rig.stop().await;
+    outcome
+}
+
+async fn break_and_audit(
+    rig: &Rig,
+    options: &Options,
+    deck: Vec<Trouble>,
+    mut log: File,
+    progress: &ProgressBar,
+) -> Result<Report> {
     let workload = Workload {
         styles: options.styles.clone(),
         mix: Mix::Rough,
@@ -78,7 +99,7 @@ pub async fn run(options: &Options, progress: &ProgressBar) -> Result<Report> {
         ));
         let start = Utc::now();
         let readiness = trouble
-            .inflict(&rig, options.hold.unwrap_or(hold))
+            .inflict(rig, options.hold.unwrap_or(hold))
             .await
             .with_context(|| format!("cannot inflict {trouble}"))?;
         let (kind, target, symptom) =
@@ -102,19 +123,8 @@ pub async fn run(options: &Options, progress: &ProgressBar) -> Result<Report> {
     progress.set_message("healed; waiting for every order to settle, then auditing");
     let load = load.finish().await?;
     let parked = rig.client.get::<Page<FailureGroup>>("/api/failed-messages/groups").await?.items;
-    let mut report = Report {
-        seed: options.seed,
-        incidents,
-        parked,
-        load,
-        fault_log: options.fault_log.clone(),
-        kept: None,
-    };
-    if !report.holds() && options.styles != [Style::Naive] {
-        report.kept = Some(rig.keep_evidence());
-    }
-    rig.stop().await;
-    Ok(report)
+    let (seed, fault_log) = (options.seed, options.fault_log.clone());
+    Ok(Report { seed, incidents, parked, load, fault_log, kept: None })
 }
 
 /// Every fault once, in a seeded order; then again in another.

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use comfy_table::{Table, presets};
 use contracts::Style;
 use serde::Serialize;
+use tokio_util::sync::CancellationToken;
 
 use super::{Act, Report, Scenario};
 use crate::Client;
@@ -16,13 +17,17 @@ pub struct Comparison {
     pub runs: Vec<Report>,
 }
 
-pub async fn compare(client: &Client, scenario: Scenario) -> Result<Comparison> {
+pub async fn compare(
+    client: &Client,
+    scenario: Scenario,
+    stop: &CancellationToken,
+) -> Result<Comparison> {
     ensure!(!scenario.needs_lab(), "{scenario} is about one style, so there is nothing to compare");
     let mut runs = Vec::new();
     for style in Style::SAGAS {
         // Otherwise whichever style came first would pay for cold connections and query plans.
-        super::run(client, Scenario::HappyPath, style).await?;
-        runs.push(super::run(client, scenario, style).await?);
+        super::run(client, Scenario::HappyPath, style, stop).await?;
+        runs.push(super::run(client, scenario, style, stop).await?);
     }
     Ok(Comparison { runs })
 }

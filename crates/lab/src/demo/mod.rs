@@ -6,11 +6,12 @@ mod stage;
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use contracts::Style;
 use contracts::api::Stock;
 use serde::Serialize;
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoStaticStr};
+use tokio_util::sync::CancellationToken;
 
 pub use self::compare::{Comparison, compare};
 use self::stage::Stage;
@@ -73,13 +74,19 @@ pub struct Act {
     pub moral: String,
 }
 
-/// `style` applies to the scenarios that are not about one style.
-pub async fn run(client: &Client, scenario: Scenario, style: Style) -> Result<Report> {
+/// `style` applies to the scenarios that are not about one style. After `stop` it still tidies up.
+pub async fn run(
+    client: &Client,
+    scenario: Scenario,
+    style: Style,
+    stop: &CancellationToken,
+) -> Result<Report> {
     if scenario.needs_lab() {
         client.faults().await?;
     }
     let mut stage = Stage::set(client, style).await?;
-    let played = scenarios::play(&mut stage, scenario).await;
+    let played = stop.run_until_cancelled(scenarios::play(&mut stage, scenario)).await;
+    let played = played.unwrap_or_else(|| Err(anyhow!("interrupted")));
     let (acts, failures) = stage.strike().await?;
     played.map(|()| Report { scenario, acts, failures })
 }

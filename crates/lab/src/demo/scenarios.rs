@@ -66,7 +66,7 @@ pub async fn play(stage: &mut Stage<'_>, scenario: Scenario) -> Result<()> {
         Scenario::Naive => return naive(stage).await,
     };
     let order = stage.place(quantity, card, stage.style, deadline).await?;
-    stage.act(narration, &order, ending, moral).await.map(drop)
+    stage.act(narration, &order, ending, moral).await
 }
 
 async fn double_submit(stage: &mut Stage<'_>) -> Result<()> {
@@ -86,7 +86,6 @@ async fn double_submit(stage: &mut Stage<'_>) -> Result<()> {
             "The key is a unique column of the order, so there can be only one.",
         )
         .await
-        .map(drop)
 }
 
 async fn undo_first(stage: &mut Stage<'_>) -> Result<()> {
@@ -100,7 +99,7 @@ async fn undo_first(stage: &mut Stage<'_>) -> Result<()> {
     let narration = "Inventory is paused, and the customer cancels. So payment hears the undo\n\
                      before StockReserved, the message that would make it charge.";
     let moral = "Payment answered the undo and left a tombstone, which refused the late charge.";
-    stage.act(narration, &order, never_charged(Reason::CustomerRequest), moral).await.map(drop)
+    stage.act(narration, &order, never_charged(Reason::CustomerRequest), moral).await
 }
 
 async fn orchestrator_stopped(stage: &mut Stage<'_>) -> Result<()> {
@@ -122,7 +121,6 @@ async fn orchestrator_stopped(stage: &mut Stage<'_>) -> Result<()> {
             "Its message waited in a durable queue, so the order was late but not lost.",
         )
         .await
-        .map(drop)
 }
 
 async fn naive(stage: &mut Stage<'_>) -> Result<()> {
@@ -135,7 +133,7 @@ async fn naive(stage: &mut Stage<'_>) -> Result<()> {
 
     let order = stage.place(1, SLOW_CARD, stage.style, Some(2)).await?;
     let moral = "The saga had stored the intent's id before it charged, so it could find the money and return it.";
-    stage.act("The same card and the same 2 s, as a saga.", &order, REFUNDED, moral).await.map(drop)
+    stage.act("The same card and the same 2 s, as a saga.", &order, REFUNDED, moral).await
 }
 
 async fn until_handled(

@@ -81,7 +81,7 @@ impl<'a> Stage<'a> {
         order: &Order,
         ending: Ending,
         moral: &str,
-    ) -> Result<&Act> {
+    ) -> Result<()> {
         let story = Story::of(self.client, order).await?;
         let (stock_after, money) =
             (self.client.stock(&self.sku).await?, self.client.takings(order).await?);
@@ -105,7 +105,7 @@ impl<'a> Stage<'a> {
             money,
             moral: moral.to_owned(),
         });
-        Ok(&self.acts[self.acts.len() - 1])
+        Ok(())
     }
 
     pub fn expect<T: PartialEq + std::fmt::Debug>(&mut self, what: &str, found: T, expected: T) {

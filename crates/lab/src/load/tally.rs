@@ -125,7 +125,10 @@ pub struct Report {
 
 impl Report {
     pub fn holds(&self) -> bool {
-        self.audit.holds() && self.counts.errors == 0 && self.decided > 0
+        self.audit.holds()
+            && self.audit.told_in_flight == 0
+            && self.counts.errors == 0
+            && self.decided > 0
     }
 }
 
@@ -151,7 +154,10 @@ impl fmt::Display for Report {
             f,
             "Latency   p50 {p50:.1} ms, p90 {p90:.1} ms, p99 {p99:.1} ms, max {max:.1} ms"
         )?;
-        writeln!(f, "Drained   in {:.1} s", self.drain_seconds)?;
+        match self.audit.told_in_flight {
+            0 => writeln!(f, "Drained   in {:.1} s", self.drain_seconds)?,
+            left => writeln!(f, "STUCK     {left} orders, after {:.0} s", self.drain_seconds)?,
+        }
         write!(f, "{}", self.audit)
     }
 }

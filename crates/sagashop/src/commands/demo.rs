@@ -3,6 +3,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use contracts::Style;
 use lab::demo::{self, Report, Scenario};
 use strum::IntoEnumIterator;
+use tokio_util::sync::CancellationToken;
 
 use crate::locate::DataDir;
 use crate::output::Output;
@@ -36,17 +37,22 @@ fn scenarios() -> PossibleValuesParser {
 
 pub async fn run(args: Args) -> Result<bool> {
     let client = args.data_dir.client()?;
+    // Caught, so that a service which a scenario has paused is resumed.
+    let stop = CancellationToken::new();
+    let on_signal = stop.clone();
+    tokio::spawn(async move { chassis::terminated().await.map(|()| on_signal.cancel()) });
+
     match args.scenario.as_deref() {
         Some("compare") => {
             let comparison =
-                demo::compare(&client, args.compared.unwrap_or(Scenario::HappyPath)).await?;
+                demo::compare(&client, args.compared.unwrap_or(Scenario::HappyPath), &stop).await?;
             args.output.print(&comparison).map(|()| comparison.holds())
         }
         Some(_) if args.compared.is_some() => {
             anyhow::bail!("name one scenario, or `compare` and a scenario")
         }
         Some(name) => {
-            let report = demo::run(&client, name.parse()?, args.saga).await?;
+            let report = demo::run(&client, name.parse()?, args.saga, &stop).await?;
             args.output.print(&report).map(|()| report.holds())
         }
         None => {
@@ -55,7 +61,7 @@ pub async fn run(args: Args) -> Result<bool> {
             for scenario in Scenario::iter().filter(|scenario| {
                 *scenario != Scenario::Naive && (has_lab || !scenario.needs_lab())
             }) {
-                let report = demo::run(&client, scenario, args.saga).await?;
+                let report = demo::run(&client, scenario, args.saga, &stop).await?;
                 if !args.output.json {
                     args.output.print(&report)?;
                 }

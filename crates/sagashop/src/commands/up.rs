@@ -7,6 +7,7 @@ use chassis::telemetry::variable;
 use contracts::{ServiceName, StackFile};
 use devstack::{Plan, Servers, Shop};
 use futures::future::select_all;
+use lab::Client;
 use strum::IntoEnumIterator;
 
 use super::token::sign_in_link;
@@ -99,12 +100,14 @@ async fn plan(args: &Args, dir: &Path, address: SocketAddr, servers: &Servers) -
 }
 
 async fn supervise(servers: &Servers, shop: &Shop) -> Result<()> {
-    if variable("SAGASHOP_PROVIDER_URL").is_some() {
-        // A provider that is not ours may be down, or refuse the key. `/readyz` will say so.
-        for service in ServiceName::iter() {
-            shop.wait_for(service, "/healthz").await?;
-        }
-    } else {
+    for service in ServiceName::iter() {
+        shop.wait_for(service, "/healthz").await?;
+    }
+    // A stored fault, or a provider that is not ours, can keep the shop unready. `/readyz` will say so.
+    let faults = Client::new(shop.stack.clone())?.faults().await.unwrap_or_default();
+    if !faults.is_empty() {
+        eprintln!("Faults from the last run are still in force; `sagashop fault stop` ends them.");
+    } else if variable("SAGASHOP_PROVIDER_URL").is_none() {
         shop.ready().await?;
     }
     let mut pids: Vec<_> =

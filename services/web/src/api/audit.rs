@@ -6,14 +6,12 @@ use axum::Json;
 use axum::http::StatusCode;
 use chrono::Utc;
 use contracts::api::{AuditRun, AuditState};
-use contracts::{ServiceName, StackFile};
 use lab::Client;
 use lab::audit::{Report, Told, audit};
 use tokio::runtime::Handle;
 
 use crate::{Shared, Site};
 
-/// `sagashop audit` prints the rest.
 const MAX_REPORT_LINES: usize = 200;
 
 /// Read the latest audit
@@ -54,19 +52,20 @@ async fn finish(site: Arc<Site>) {
         Ok(report) => (AuditState::Violated, report.to_string()),
         Err(error) => (AuditState::Failed, format!("{error:#}")),
     };
-    let report = text.split_inclusive('\n').take(MAX_REPORT_LINES).collect();
+    let mut lines: Vec<_> = text.lines().collect();
+    if lines.len() > MAX_REPORT_LINES {
+        // The last line is the verdict.
+        lines.splice(
+            MAX_REPORT_LINES - 1..lines.len() - 1,
+            ["  … `sagashop audit` prints the rest"],
+        );
+    }
+    let report = lines.join("\n");
     site.audit.send_modify(|latest| (latest.state, latest.report) = (state, Some(report)));
 }
 
 async fn run(Site { chassis, .. }: &Site) -> anyhow::Result<Report> {
-    let (provider_url, provider_key) = chassis.settings.provider()?;
-    let client = Client::new(StackFile {
-        url: chassis.settings.urls_of(ServiceName::Web)?[0].clone(),
-        operator_token: chassis.operator_token.to_string(),
-        provider_url: provider_url.to_owned(),
-        provider_key: provider_key.to_owned(),
-        ..Default::default()
-    })?;
+    let client = Client::new(chassis.settings.stack()?)?;
     let finished = chassis.stopping.run_until_cancelled(audit(&client, &Told::default())).await;
     finished.unwrap_or_else(|| anyhow::bail!("web is stopping"))
 }

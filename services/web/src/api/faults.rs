@@ -108,7 +108,7 @@ pub async fn log(site: Shared) -> Result<impl IntoResponse, Problem> {
 async fn end(pool: &PgPool, kind: Option<&str>, target: Option<&str>) -> sqlx::Result<Vec<Row>> {
     let ended = sqlx::query_as(
         "UPDATE fault SET ended_at = now()
-         WHERE ended_at IS NULL AND kind = coalesce($1, kind) AND target = coalesce($2, target)
+         WHERE ended_at IS NULL AND kind = coalesce($1, kind) AND lower(target) = lower(coalesce($2, target))
          RETURNING fault, started_at, ended_at",
     );
     ended.bind(kind).bind(target).fetch_all(pool).await

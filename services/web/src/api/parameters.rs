@@ -20,8 +20,7 @@ pub struct Paged {
     /// The `next` of the page before.
     after: Option<String>,
     /// By default 100. No page holds more than 2000.
-    #[param(maximum = 65535)]
-    limit: Option<u16>,
+    limit: Option<u64>,
 }
 
 #[derive(IntoParams)]

@@ -40,9 +40,6 @@ async fn of_replica(replica: &Upstream) -> ServiceStatus {
     replica.get("/internal/status").await.unwrap_or_else(|_| ServiceStatus {
         service: replica.service,
         problems: [("process".to_owned(), "does not answer".to_owned())].into(),
-        queue_depth: 0,
-        consumers: 0,
-        outbox_age_seconds: 0.,
-        parked: 0,
+        backlog: None,
     })
 }

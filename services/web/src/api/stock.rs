@@ -42,9 +42,15 @@ pub async fn list(site: Shared, request: Forwarded) -> Result<Response, Problem>
     post, path = "/api/stock/{sku}/receipts", operation_id = "receive_stock", tag = "stock",
     params(OfProduct, Repeatable),
     request_body = NewReceipt,
-    responses((status = 200, body = Stock, description = "The stock, with the receipt")),
+    responses((status = 200, body = Stock, description = "The stock, with the receipt"), (status = 404, description = "No such product")),
 )]
-pub async fn receive(site: Shared, request: Forwarded) -> Result<Response, Problem> {
+pub async fn receive(
+    site: Shared,
+    sku: Path<Sku>,
+    request: Forwarded,
+) -> Result<Response, Problem> {
+    // Inventory knows no products, and would keep a mistyped SKU's stock for good.
+    drop(show(site.clone(), sku).await?);
     to_inventory(site, request).await
 }
 

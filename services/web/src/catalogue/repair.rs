@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::Method;
 use chassis::Chassis;
 use chassis::http::{Problem, Upstream};
-use contracts::api::Affected;
+use contracts::api::{Affected, ServiceStatus};
 use tokio::time::sleep;
 
 use crate::Site;
@@ -61,15 +61,23 @@ impl Mirror {
 
     /// An event is lost, not late, if we were behind at the last check and have heard nothing since.
     async fn check(&self, last: Option<Sums>) -> Result<Option<Sums>, Problem> {
-        let bus = &self.chassis.bus;
-        let ours = sqlx::query_scalar(self.sum_of_revisions).fetch_one(bus.pool()).await?;
+        let pool = self.chassis.bus.pool();
+        let ours = sqlx::query_scalar(self.sum_of_revisions).fetch_one(pool).await?;
         let is_stuck = last.is_some_and(|last| last.ours < last.owners && last.ours == ours);
-        if (ours == 0 || is_stuck) && bus.backlog().await?.queue_depth == 0 {
+        if (ours == 0 || is_stuck) && self.nothing_is_on_its_way().await? {
             let Affected { count } = self.refill().await?;
             tracing::info!(owner = %self.owner.service, count, "rebuilding the catalogue");
             return Ok(None);
         }
         Ok(Some(Sums { ours, owners: self.owner.get("/internal/revisions").await? }))
+    }
+
+    /// Announcing behind a relay that is held up would only fill the owner's outbox.
+    async fn nothing_is_on_its_way(&self) -> Result<bool, Problem> {
+        let ServiceStatus { backlog, .. } = self.owner.get("/internal/status").await?;
+        let is_sending =
+            backlog.is_some_and(|owners| owners.outbox_age_seconds < CHECK_EVERY.as_secs_f64());
+        Ok(is_sending && self.chassis.bus.backlog().await?.queue_depth == 0)
     }
 
     async fn refill(&self) -> Result<Affected, Problem> {

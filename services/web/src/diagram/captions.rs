@@ -3,8 +3,8 @@
 use contracts::api::{Note, NoteKind};
 use contracts::{MessageType, ServiceName};
 
-pub const ON_ITS_WAY: &str =
-    "This message is safe in an outbox or a queue. Nobody has handled it yet.";
+pub const ON_ITS_WAY: &str = "Nobody has handled this message yet. It waits in an outbox or a queue; \
+     if the broker has lost it, the order's deadline and repeats make up for it.";
 pub const REPEAT: &str = "Until it is settled, the order repeats its outcome, and everyone answers again. \
                           A repeat changes nothing, and makes up for any message that was lost.";
 

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use chassis::http::{Path, Problem};
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 use contracts::OrderId;
-use contracts::api::{History, Order, Settlement, Status};
+use contracts::api::{History, Order, Status};
 use maud::{Markup, html};
 use strum::IntoEnumIterator;
+use tokio::sync::Semaphore;
 
 use super::layout::{self, Sorry};
 use super::live::{self, Look};
@@ -19,6 +20,11 @@ use crate::{Shared, Site};
 
 const SOON: Duration = Duration::from_millis(200);
 const LATER: Duration = Duration::from_secs(2);
+/// After this, a settled order's unhandled messages are taken for lost.
+const LINGER: TimeDelta = TimeDelta::minutes(1);
+
+/// Each look is six requests to the services, and anyone may watch.
+static FEEDS: Semaphore = Semaphore::const_new(256);
 
 pub struct Saga {
     pub order: Order,
@@ -36,9 +42,12 @@ impl Saga {
 
     /// A feed that shows this order as `parts` does, until nothing more can happen to it.
     pub fn feed(site: Shared, id: OrderId, parts: fn(&Self) -> Vec<Markup>) -> Response {
+        let Ok(room) = FEEDS.try_acquire() else {
+            return Problem::unavailable("too many orders are being watched").into_response();
+        };
         let watched = site.0.clone();
         live::feed(&site, move || {
-            let site = watched.clone();
+            let (site, _held) = (watched.clone(), &room);
             async move {
                 match Self::read(&site, id).await {
                     Ok(saga) => Look { parts: parts(&saga), again_in: saga.next_look() },
@@ -51,9 +60,9 @@ impl Saga {
     }
 
     fn next_look(&self) -> Option<Duration> {
-        let is_over = self.order.settlement == Settlement::Done
-            && self.history.missing.is_empty()
-            && self.history.items.iter().all(|sent| !sent.handled.is_empty());
+        let all_handled = self.history.items.iter().all(|sent| !sent.handled.is_empty());
+        let is_over = self.history.missing.is_empty()
+            && self.order.settled_at.is_some_and(|at| all_handled || Utc::now() - at > LINGER);
         let age = (Utc::now() - self.order.placed_at).to_std().unwrap_or_default();
         (!is_over).then(|| (age / 20).clamp(SOON, LATER))
     }

@@ -1,4 +1,4 @@
-//! The operator's dashboard. Each panel reads a bounded amount, whatever the load or the history.
+//! The operator's dashboard. No panel reads more as settled orders pile up.
 
 mod audit;
 mod charts;

@@ -12,7 +12,7 @@ use crate::pages::live::{self, Look};
 use crate::pages::widgets::{money, results_footer, search_box};
 use crate::{Shared, Site, catalogue};
 
-const PAGE_SIZE: u16 = 50;
+const PAGE_SIZE: usize = 50;
 
 pub async fn page(search: Result<Query<Search>, Problem>) -> Result<Markup, Sorry> {
     let content = html! {
@@ -20,7 +20,8 @@ pub async fn page(search: Result<Query<Search>, Problem>) -> Result<Markup, Sorr
             h1 { "Products" }
             .buttons {
                 form #open .buttons {
-                    input name="sku" required placeholder="SKU: new or retired" aria-label="SKU";
+                    input name="sku" required placeholder="SKU: new or retired" aria-label="SKU"
+                        pattern=r"\s*[A-Za-z0-9][A-Za-z0-9_.\-]{0,63}\s*" title="Letters, digits, _ . and -, with no spaces";
                     button { "Create or open" }
                 }
                 button data-post="/api/catalogue/rebuild" data-done="The catalogue is being rebuilt." { "Rebuild the catalogue" }

@@ -20,10 +20,14 @@ pub async fn panel(site: &Site) -> Markup {
                     @if replica.problems.is_empty() { span.badge.good { "Ready" } }
                     @for (part, cause) in &replica.problems { span.badge.bad { (part) ": " (cause) } " " }
                 }
-                td.number { (replica.queue_depth) }
-                td.number { (replica.consumers) }
-                td.number { (duration(replica.outbox_age_seconds * 1000.)) }
-                td.number { (replica.parked) }
+                @if let Some(backlog) = &replica.backlog {
+                    td.number { (backlog.queue_depth) }
+                    td.number { (backlog.consumers) }
+                    td.number { (duration(backlog.outbox_age_seconds * 1000.)) }
+                    td.number { (backlog.parked) }
+                } @else {
+                    td.number.muted colspan="4" { "not known" }
+                }
             } } }
         } }
     }
