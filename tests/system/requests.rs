@@ -121,9 +121,9 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
 }
 
 #[tokio::test]
-async fn a_mistyped_parameter_or_sku_is_named_and_an_empty_parameter_is_ignored() -> Result<()> {
+async fn a_mistyped_parameter_or_sku_is_named_and_an_empty_cursor_is_ignored() -> Result<()> {
     let shop = TestShop::start().await?;
-    shop.get::<Page<Order>>("/api/orders?after=&status=&limit=100000").await?;
+    shop.get::<Page<Order>>("/api/orders?after=&limit=100000").await?;
     let refused = problem(shop.operator(Method::GET, "/api/orders?limit=many")).await?;
     assert_eq!((refused.status, refused.field.as_deref()), (422, Some("limit")));
 

@@ -88,14 +88,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        // The first turn of a script's loop sends `?after=`, and a form sends its empty fields.
         let pairs = parts.uri.query().unwrap_or_default().split('&');
-        let query =
-            pairs.filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
-        let query = query.collect::<Vec<_>>().join("&");
-        let pairs =
-            serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
-        let parsed = serde_path_to_error::deserialize(pairs);
+        // The first turn of a script's loop has no cursor yet.
+        let query = pairs.filter(|pair| *pair != "after=").collect::<Vec<_>>().join("&");
+        let pairs = url::form_urlencoded::parse(query.as_bytes());
+        let parsed = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
         parsed.map(Self).map_err(|error| invalid_at(error.path(), &error.inner().to_string()))
     }
 }

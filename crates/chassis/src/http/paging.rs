@@ -2,19 +2,19 @@ use axum::Json;
 use contracts::api::Page;
 use serde::{Deserialize, Serialize};
 
-const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 2000;
+const DEFAULT_LIMIT: u32 = 100;
+const MAX_LIMIT: u32 = 2000;
 
 /// `?after=` and `?limit=`. Lists are paged by key, so a page costs the same wherever it is.
 #[derive(Serialize, Deserialize)]
 pub struct Paging<K> {
     pub after: Option<K>,
-    pub limit: Option<usize>,
+    pub limit: Option<u32>,
 }
 
 impl<K: ToString> Paging<K> {
     fn size(&self) -> usize {
-        self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT)
+        self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT) as usize
     }
 
     /// How many rows to read: one more than fits, to learn whether there is a next page.

@@ -20,6 +20,7 @@ pub struct Paged {
     /// The `next` of the page before.
     after: Option<String>,
     /// By default 100. No page holds more than 2000.
+    #[param(maximum = 4294967295_u64)]
     limit: Option<u64>,
 }
 

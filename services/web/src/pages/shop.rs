@@ -10,7 +10,7 @@ use super::widgets::{money, results_footer, search_box, style_in_brief};
 use crate::api::parameters::Search;
 use crate::{Shared, catalogue};
 
-const PAGE_SIZE: usize = 24;
+const PAGE_SIZE: u32 = 24;
 const FEW: i64 = 10;
 const PLENTY: i64 = 10_000;
 

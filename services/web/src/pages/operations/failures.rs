@@ -11,7 +11,7 @@ use crate::api::failed;
 use crate::pages::widgets::{missing, time};
 
 const MAX_CAUSES: usize = 10;
-const SHOWN_OF_EACH: usize = 3;
+const SHOWN_OF_EACH: u32 = 3;
 
 pub async fn panel(site: &Shared) -> Markup {
     let groups = failed::groups(site.clone()).await;

@@ -12,7 +12,7 @@ use crate::pages::live::{self, Look};
 use crate::pages::widgets::{money, results_footer, search_box};
 use crate::{Shared, Site, catalogue};
 
-const PAGE_SIZE: usize = 50;
+const PAGE_SIZE: u32 = 50;
 
 pub async fn page(search: Result<Query<Search>, Problem>) -> Result<Markup, Sorry> {
     let content = html! {
