@@ -72,7 +72,9 @@ pub async fn run(args: Args) -> Result<bool> {
     };
     let pace = args.rate.map_or(Pace::Closed(args.clients.into()), Pace::Open);
     let load = Load::start(&client, workload, pace, args.orders).await?;
-    progress.suspend(|| eprintln!("Placing orders. Ctrl-C ends the load early."));
+    if !args.output.json {
+        progress.suspend(|| eprintln!("Placing orders. Ctrl-C ends the load early."));
+    }
     let duration = args.duration.unwrap_or(if args.orders.is_some() {
         Duration::MAX
     } else {
