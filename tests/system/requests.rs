@@ -91,6 +91,7 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
             422,
             "raw card number",
         ),
+        (order_with(json!({"payment_method": CARD_NUMBER.repeat(2)})), 422, "raw card number"),
         (order_with(json!({"payment_method": " "})), 422, "payment_method"),
         (order_with(json!({})) + &" ".repeat(70_000), 413, "the limit is 65536 bytes"),
     ];

@@ -92,8 +92,9 @@ impl FromStr for PaymentMethod {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
-        // A longer word is a provider's random id, which can be all digits by chance.
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() < 32);
+        // A token's random id can be all digits by chance.
+        let is_id = |word: &str| word.len() >= 32 && text.starts_with("pm_");
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_id(word));
         let numbers = words
             .map(|word| word.trim_matches(char::is_alphabetic))
             .filter(|word| word.chars().all(char::is_numeric));
