@@ -1,5 +1,6 @@
 //! Servers that the tests share, and a shop of its own for each test.
 
+use std::io::Write;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output};
@@ -9,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use contracts::api::{NewOrder, Order};
 use contracts::{ServiceName, Sku, Style};
-use devstack::{Plan, Process, Servers, Shop, Wiring};
+use devstack::{Plan, Process, Servers, Shop, WalLevel, Wiring};
 use lab::audit::{Told, audit};
 use lab::load::{item, new_order};
 use lab::{Client, eventually};
@@ -46,7 +47,10 @@ pub async fn servers() -> Result<Arc<SharedServers>> {
         return Ok(servers);
     }
     let dir = scratch()?;
-    let servers = Arc::new(SharedServers { servers: Servers::start(dir.path()).await?, dir });
+    let servers = Arc::new(SharedServers {
+        servers: Servers::start(dir.path(), WalLevel::Logical).await?,
+        dir,
+    });
     *running = Arc::downgrade(&servers);
     Ok(servers)
 }
@@ -127,6 +131,18 @@ impl TestShop {
 
     pub async fn in_lab_mode() -> Result<Self> {
         Site::new().await?.set("SAGASHOP_LAB", true).start().await
+    }
+
+    /// For tests that read traces back, which cannot run on a platform without Jaeger.
+    pub fn lacks_jaeger(&self) -> bool {
+        let lacks = self.site.servers.jaeger.is_none();
+        if lacks {
+            // Not `eprintln!`, which the test runner hides.
+            let test = std::thread::current().name().unwrap_or_default().to_owned();
+            let _ =
+                writeln!(std::io::stderr(), "no Jaeger on this platform: {test} checks no trace");
+        }
+        lacks
     }
 
     /// A new product that costs [`PRICE`].

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use contracts::api::{Order, Status};
 use contracts::{ServiceName, Style};
-use devstack::{Postgres, RabbitMq};
+use devstack::{Postgres, RabbitMq, WalLevel};
 use lab::load::{Load, Mix, Pace, Workload};
 
 use crate::harness::{Site, TestShop, one, scratch, until};
@@ -93,8 +93,12 @@ async fn services_need_not_share_a_postgres_server() -> Result<()> {
     let (mut site, dir) = (Site::new().await?, scratch()?);
     let mut servers = Vec::new();
     for service in [ServiceName::Inventory, ServiceName::Payment] {
-        let server =
-            Postgres::start(&site.servers.tools, &dir.path().join(service.to_string())).await?;
+        let server = Postgres::start(
+            &site.servers.tools,
+            &dir.path().join(service.to_string()),
+            WalLevel::Default,
+        )
+        .await?;
         site.wiring().database_urls.insert(service, server.database(service.into()).await?);
         servers.push(server);
     }

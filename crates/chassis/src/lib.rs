@@ -4,6 +4,7 @@ mod database;
 mod faults;
 pub mod http;
 mod operations;
+mod password_file;
 mod process;
 mod server;
 mod settings;

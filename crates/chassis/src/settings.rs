@@ -12,8 +12,10 @@ use serde::Deserialize;
 pub struct Settings {
     pub listen: SocketAddr,
     pub database_url: Option<String>,
+    pub database_password_file: Option<PathBuf>,
     /// One for each node of a cluster.
     pub amqp_url: Vec<String>,
+    pub amqp_password_file: Option<PathBuf>,
     pub amqp_ca_file: Option<PathBuf>,
     pub data_dir: PathBuf,
     pub operator_token: Option<String>,
@@ -53,7 +55,9 @@ impl Default for Settings {
         Self {
             listen: ([127, 0, 0, 1], 8080).into(),
             database_url: None,
+            database_password_file: None,
             amqp_url: Vec::new(),
+            amqp_password_file: None,
             amqp_ca_file: None,
             data_dir: ".sagashop".into(),
             operator_token: None,
@@ -100,6 +104,12 @@ impl Settings {
         for url in [public_url].into_iter().chain(jaeger_url).chain(provider_url) {
             url.truncate(url.trim_end_matches('/').len());
         }
+        if let Some(file) = &settings.database_password_file {
+            crate::password_file::apply(file, &mut settings.database_url)?;
+        }
+        if let Some(file) = &settings.amqp_password_file {
+            crate::password_file::apply(file, &mut settings.amqp_url)?;
+        }
         Ok(settings)
     }
 
@@ -129,6 +139,7 @@ impl Settings {
         Ok(StackFile {
             url: self.urls_of(ServiceName::Web)?[0].clone(),
             operator_token: crate::token::operator_token(self)?,
+            amqp_url: self.amqp_url.first().cloned().unwrap_or_default(),
             provider_url: provider_url.to_owned(),
             provider_key: provider_key.to_owned(),
             ..StackFile::default()

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
 
 /// Creates a folder that other users cannot enter, and returns its absolute path.
@@ -40,5 +40,16 @@ pub fn remove_dir_if_present(dir: &Path) -> io::Result<()> {
     match fs::remove_dir_all(dir) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         outcome => outcome,
+    }
+}
+
+/// RabbitMQ pastes its paths into shell commands and patterns, and then hangs or fails without saying why.
+pub fn ensure_fit_for_rabbitmq(dir: &Path, unfit: &[char]) -> Result<()> {
+    let dir = path::absolute(dir)?;
+    match dir.to_string_lossy().chars().find(|found| found.is_control() || unfit.contains(found)) {
+        Some(found) => {
+            bail!("RabbitMQ cannot work in a path that holds {found:?}: {}", dir.display())
+        }
+        None => Ok(()),
     }
 }

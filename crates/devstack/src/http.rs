@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::Client;
 
 pub static CLIENT: LazyLock<Client> = LazyLock::new(|| {
+    install_tls_provider();
     Client::builder()
         .no_proxy()
         .tls_certs_only([])
@@ -15,3 +16,9 @@ pub static CLIENT: LazyLock<Client> = LazyLock::new(|| {
         .build()
         .expect("a client without certificates has nothing to load")
 });
+
+/// reqwest builds no client until the process has a provider, and a test has no `main` to install one.
+pub fn install_tls_provider() {
+    #[allow(deprecated, reason = "for its lack of post-quantum key exchange")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

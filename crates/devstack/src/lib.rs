@@ -16,10 +16,11 @@ mod servers;
 mod shop;
 mod tools;
 
+pub use http::install_tls_provider;
 pub use jaeger::Jaeger;
 pub use nix::sys::signal::Signal;
 pub use ports::free_port;
-pub use postgres::Postgres;
+pub use postgres::{Postgres, WalLevel};
 pub use process::{Launch, Process};
 pub use proxy::{Mode, Proxy};
 pub use rabbitmq::RabbitMq;

@@ -23,6 +23,9 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
+    // reqwest is built without a provider, since its own choice, aws-lc, takes minutes to compile.
+    #[allow(deprecated, reason = "for its lack of post-quantum key exchange")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     // Each waiting customer is a socket, and the usual limit is 1,024 or less.
     let _ = rlimit::increase_nofile_limit(65_536);
     match runtime().map_err(Into::into).and_then(|runtime| runtime.block_on(command.run())) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use devstack::{Postgres, RabbitMq, Tools, free_port};
+use devstack::{Postgres, RabbitMq, Tools, WalLevel, free_port};
 use sagabus::Bus;
 use sqlx::{AssertSqlSafe, PgPool};
 
@@ -31,7 +31,7 @@ fn make_certificates(tools: &Tools, dir: &Path) -> Result<()> {
 }
 
 async fn start_postgres(tools: &Tools, dir: &Path) -> Result<Postgres> {
-    let postgres = Postgres::start(tools, &dir.join("postgres")).await?;
+    let postgres = Postgres::start(tools, &dir.join("postgres"), WalLevel::Default).await?;
     let (admin, dir) = (PgPool::connect(&postgres.admin_url()).await?, dir.display());
     for sql in [
         format!("ALTER SYSTEM SET ssl_cert_file = '{dir}/server.pem'"),

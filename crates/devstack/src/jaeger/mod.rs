@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::http::CLIENT;
 use crate::ports::remembered_port;
+use crate::tools::JAEGER;
 use crate::{Launch, Process, Tools, files};
 
 const SETTINGS: &[&str] =
@@ -38,13 +39,17 @@ pub struct Jaeger {
 }
 
 impl Jaeger {
-    /// Starts Jaeger. Its traces are in memory; `dir` holds only its log and its port numbers.
-    pub async fn start(tools: &Tools, dir: &Path) -> Result<Self> {
+    /// Starts Jaeger, if it is installed. Its traces are in memory; `dir` holds only its log and its port numbers.
+    pub async fn start(tools: &Tools, dir: &Path) -> Result<Option<Self>> {
+        let program = tools.bin(JAEGER);
+        if !program.exists() {
+            return Ok(None);
+        }
         let dir = files::private_dir(dir)?;
         let ui_port = remembered_port(&dir, "ui")?;
         let collector_port = remembered_port(&dir, "collector")?;
         let otlp_port = remembered_port(&dir, "otlp")?;
-        let launch = Launch::new(tools.bin("jaeger-all-in-one"))
+        let launch = Launch::new(program)
             .isolated()
             .args(SETTINGS)
             .arg(format!("--query.http-server.host-port=127.0.0.1:{ui_port}"))
@@ -61,7 +66,7 @@ impl Jaeger {
             _bridge: bridge::start(otlp_port, collector_port).await?,
         };
         jaeger.ready().await?;
-        Ok(jaeger)
+        Ok(Some(jaeger))
     }
 
     /// Waits until Jaeger answers queries. Its collector starts before that.

@@ -2,8 +2,8 @@
 
 mod account;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -14,7 +14,6 @@ use crate::{Launch, Process, Signal, Tools, files};
 
 /// `docker-compose.yml` has the same list.
 const SETTINGS: &[&str] = &[
-    "wal_level=logical",
     "max_slot_wal_keep_size=1GB",
     "max_connections=300",
     "shared_buffers=256MB",
@@ -25,6 +24,21 @@ const SETTINGS: &[&str] = &[
 const LOOPBACK_ONLY: &[&str] = &["listen_addresses=127.0.0.1", "unix_socket_directories="];
 const SUPERUSER: &str = "postgres";
 const PASSWORD_FILE: &str = "password";
+
+/// How much Postgres logs. Only change data capture needs the larger, logical log.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WalLevel {
+    Default,
+    Logical,
+}
+
+impl WalLevel {
+    /// What services need that inherit this process's `SAGASHOP_RELAY`.
+    pub fn from_env() -> Self {
+        let is_cdc = env::var("SAGASHOP_RELAY").is_ok_and(|relay| relay.trim() == "cdc");
+        if is_cdc { Self::Logical } else { Self::Default }
+    }
+}
 
 #[derive(Debug)]
 pub struct Postgres {
@@ -37,7 +51,7 @@ pub struct Postgres {
 
 impl Postgres {
     /// Starts the server that lives in `dir`, a folder of its own, creating it on first use.
-    pub async fn start(tools: &Tools, dir: &Path) -> Result<Self> {
+    pub async fn start(tools: &Tools, dir: &Path, wal_level: WalLevel) -> Result<Self> {
         let dir = files::private_dir(dir)?;
         let account = Account::choose().await?;
         let password = files::secret(&dir, PASSWORD_FILE)?;
@@ -52,6 +66,7 @@ impl Postgres {
             .env("PGDATA", data)
             .arg(format!("--port={port}"))
             .args(SETTINGS.iter().chain(LOOPBACK_ONLY).map(|setting| format!("--{setting}")))
+            .args((wal_level == WalLevel::Logical).then_some("--wal_level=logical"))
             .log(dir.join("postgres.log"))
             // On SIGTERM it would wait for every client to leave.
             .stop_signal(Signal::SIGINT);
@@ -111,7 +126,13 @@ async fn initialise(tools: &Tools, account: &Account, dir: &Path, data: &Path) -
     account
         .launch(tools.bin("initdb"))
         .env("PGDATA", &draft)
-        .args(["--encoding=UTF8", "--locale-provider=builtin", "--locale=C.UTF-8"])
+        // `--locale` is checked against libc, and that of macOS may have no C.UTF-8.
+        .args([
+            "--encoding=UTF8",
+            "--locale-provider=builtin",
+            "--locale=C",
+            "--builtin-locale=C.UTF-8",
+        ])
         .args(["--auth=scram-sha-256", "--username", SUPERUSER, "--pwfile"])
         .arg(dir.join(PASSWORD_FILE))
         .run()

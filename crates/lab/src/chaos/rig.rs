@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use contracts::{ServiceName, StackFile};
-use devstack::{Plan, Proxy, Servers, Shop};
+use devstack::{Plan, Proxy, Servers, Shop, WalLevel};
 use tempfile::TempDir;
 
 use super::Options;
@@ -24,7 +24,7 @@ pub struct Rig {
 impl Rig {
     pub async fn start(options: &Options) -> Result<Self> {
         let dir = TempDir::with_prefix("sagashop-chaos-")?;
-        let servers = Servers::start(dir.path()).await?;
+        let servers = Servers::start(dir.path(), WalLevel::from_env()).await?;
         let (to_postgres, to_rabbitmq) = (
             Proxy::start(servers.postgres.port).await?,
             Proxy::start(servers.rabbitmq.port).await?,

@@ -5,6 +5,7 @@ mod audit;
 mod chaos;
 mod demo;
 mod fault;
+mod health;
 mod load;
 mod order;
 mod serve;
@@ -30,8 +31,7 @@ pub enum Command {
     Fault(fault::Args),
     Token(token::Args),
     Serve(serve::Args),
-    /// Succeed if the service at SAGASHOP_LISTEN is ready: a health check for containers
-    Health,
+    Health(health::Args),
 }
 
 impl Command {
@@ -48,7 +48,7 @@ impl Command {
             Self::Fault(args) => fault::run(args).await,
             Self::Token(args) => token::run(args),
             Self::Serve(args) => serve::run(args).await,
-            Self::Health => serve::health().await,
+            Self::Health(args) => health::run(args).await,
         }
     }
 }

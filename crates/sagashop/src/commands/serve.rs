@@ -1,5 +1,4 @@
 use anyhow::Result;
-use chassis::Settings;
 use contracts::ServiceName;
 
 /// Run one service, set up by SAGASHOP_* and OTEL_* variables (see docs/settings.md)
@@ -19,13 +18,4 @@ pub async fn run(args: Args) -> Result<bool> {
         ServiceName::Web => web::run().await,
     }
     .map(|()| true)
-}
-
-pub async fn health() -> Result<bool> {
-    let url = format!("http://127.0.0.1:{}/readyz", Settings::from_env()?.listen.port());
-    let response =
-        reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?.get(url).send().await?;
-    let is_ready = response.status().is_success();
-    println!("{}", response.text().await?.trim());
-    Ok(is_ready)
 }

@@ -1,14 +1,16 @@
 use std::fs::{self, File};
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use chassis::telemetry::variable;
 use contracts::{ServiceName, StackFile};
-use devstack::{Plan, Servers, Shop};
+use devstack::{Plan, Servers, Shop, WalLevel};
 use futures::future::select_all;
 use lab::Client;
 use strum::IntoEnumIterator;
+use tokio::time::sleep;
 
 use super::token::sign_in_link;
 use crate::locate::DataDir;
@@ -43,7 +45,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<bool> {
-    tracing_subscriber::fmt().with_env_filter("devstack=warn").with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt()
+        .with_env_filter("devstack=warn,sagashop=warn")
+        .with_writer(std::io::stderr)
+        // It would report a failed write, as to a full disk, with a print that panics.
+        .log_internal_errors(false)
+        .init();
     // The services would stumble on a bad setting again and again.
     chassis::Settings::from_env()?;
     let dir = args.data_dir.path()?;
@@ -58,7 +65,7 @@ pub async fn run(args: Args) -> Result<bool> {
     eprintln!("Starting, with data in {}", dir.display());
     let (mut servers, mut shop) = (None, None);
     let running = async {
-        let servers = servers.insert(Servers::start(&dir).await?);
+        let servers = servers.insert(Servers::start(&dir, WalLevel::from_env()).await?);
         let shop = shop.insert(Shop::spawn(&plan(&args, &dir, address, servers).await?)?);
         supervise(servers, shop).await
     };
@@ -116,7 +123,14 @@ async fn supervise(servers: &Servers, shop: &Shop) -> Result<()> {
     println!("{}", welcome(servers, shop));
     loop {
         select_all(pids.iter_mut().map(|pid| Box::pin(pid.changed()))).await.0?;
-        shop.write_stack_file(servers.processes())?;
+        // A full disk is no reason to stop the shop.
+        let write = || shop.write_stack_file(servers.processes());
+        if let Err(error) = write() {
+            tracing::warn!("{} is out of date until it can be written: {error:#}", StackFile::NAME);
+            while write().is_err() {
+                sleep(Duration::from_secs(1)).await;
+            }
+        }
     }
 }
 
@@ -139,7 +153,9 @@ Place an order:
     -d '{{"items": [{{"sku": "MUG", "quantity": 2}}], "payment_method": "pm_card_visa"}}'
 "#,
         sign_in_link(url, operator_token),
-        jaeger.url,
+        jaeger
+            .as_ref()
+            .map_or("none: conda-forge has no Jaeger for this platform", |jaeger| &jaeger.url),
         rabbitmq.management_url,
         rabbitmq.user,
         rabbitmq.password,
