@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks everything that is not Rust: JavaScript, CSS, Python and shell.
+# Lints and type-checks everything that is not Rust: JavaScript, CSS, Python, shell and workflows.
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -15,9 +15,16 @@ if ! command -v biome >/dev/null || ! command -v tsc >/dev/null; then
     export CONDA_PREFIX=$tools PATH=$tools/bin:$PATH
 fi
 
+if ! command -v actionlint >/dev/null; then
+    [ -x "$target/actionlint/bin/actionlint" ] ||
+        quietly micromamba create --yes --prefix "$target/actionlint" --channel conda-forge actionlint
+    PATH=$PATH:$target/actionlint/bin
+fi
+
 (cd services/web && biome ci --error-on-warnings && tsc --project jsconfig.json)
 ruff check --no-cache
 ruff format --no-cache --check --exclude '*.md'
 mypy --strict --cache-dir "$target/mypy" examples/subscriber.py scripts/stand-ins/jaeger.py
 shellcheck --external-sources .ci/run docker/*.sh scripts/*.sh scripts/stand-ins/*.sh
+actionlint
 say "clean"

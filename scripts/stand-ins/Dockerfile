@@ -17,7 +17,7 @@ ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
 FROM online AS rust
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 COPY --from=toolchain / /usr/local/
-ENV CARGO_HOME=/usr/local/cargo PATH=/usr/local/cargo/bin:$PATH CARGO_PROFILE_RELEASE_OPT_LEVEL=0
+ENV CARGO_HOME=/usr/local/cargo PATH=/usr/local/cargo/bin:$PATH RUSTFLAGS="-C opt-level=0 -C debug-assertions=off"
 
 FROM online AS conda
 COPY micromamba /usr/local/bin/
@@ -26,17 +26,17 @@ ENV PATH=/opt/conda/bin:$PATH LANG=C.UTF-8
 
 # For postgres:18.
 FROM conda AS postgres
-RUN install-packages postgresql=18 && useradd --system --create-home --home-dir /var/lib/postgresql postgres
-COPY postgres.sh /usr/local/bin/
+RUN install-packages postgresql=18 && useradd --system --uid 999 --create-home --home-dir /var/lib/postgresql postgres
+COPY postgres-entrypoint.sh /usr/local/bin/docker-entrypoint.sh
 ENV PGDATA=/var/lib/postgresql/18/docker
 VOLUME /var/lib/postgresql
 STOPSIGNAL SIGINT
-ENTRYPOINT ["postgres.sh"]
+ENTRYPOINT ["docker-entrypoint.sh"]
 CMD ["postgres"]
 
 # For rabbitmq:4.2-management. As there, the broker drops root and a health check does not.
 FROM conda AS rabbitmq
-RUN install-packages rabbitmq-server=4.2 && useradd --system --create-home --home-dir /var/lib/rabbitmq rabbitmq \
+RUN install-packages rabbitmq-server=4.2 && useradd --system --uid 999 --create-home --home-dir /var/lib/rabbitmq rabbitmq \
     && echo '[rabbitmq_management].' >/etc/enabled_plugins
 ENV HOME=/var/lib/rabbitmq RABBITMQ_MNESIA_BASE=/var/lib/rabbitmq/mnesia RABBITMQ_LOG_BASE=/tmp RABBITMQ_LOGS=- \
     RABBITMQ_ENABLED_PLUGINS_FILE=/etc/enabled_plugins

@@ -20,6 +20,7 @@ if ! have_image "$toolchain"; then
 fi
 
 cp -r "$(dirname "$0")" "$work/context"
+chmod -R a+rX "$work/context"
 cp "$(command -v micromamba)" "$work/context/micromamba"
 cp "${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}" "$work/context/ca-certificates.crt"
 for image in base rust postgres rabbitmq jaeger prometheus; do
