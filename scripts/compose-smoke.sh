@@ -151,13 +151,13 @@ settings_are_passed_on() {
     local names name config
     names=$(sed '/^## Addresses/,/^## Telemetry/d' docs/settings.md | grep -oE '\b(SAGASHOP|OTEL|RUST)(_[A-Z]+)+')
     for name in $names SAGASHOP_{PUBLIC_URL,PROVIDER_URL,PROVIDER_KEY} OTEL_EXPORTER_OTLP_{TRACES,METRICS,LOGS}_{ENDPOINT,PROTOCOL,HEADERS}; do
-        settings+=("$name=chosen")
-    done
-    config=$(compose config)
-    for name in "${settings[@]%=*}"; do
+        echo "$name=chosen"
+    done >"$work/settings.env"
+    # From a file, because Compose would use OTEL_* variables for its own telemetry.
+    config=$(compose --env-file "$work/settings.env" config)
+    while IFS='=' read -r name _; do
         grep -q " $name: chosen" <<<"$config" || fail "Compose drops $name"
-    done
-    settings=()
+    done <"$work/settings.env"
 }
 
 has_every_database() { [ "$(sql 'SELECT count(*) FROM pg_database JOIN pg_roles ON rolname = datname')" = 7 ]; }
