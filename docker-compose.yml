@@ -179,6 +179,7 @@ services:
       - --shared_buffers=256MB
       - --max_wal_size=4GB
       - --autovacuum_naptime=10s
+      - --default_statistics_target=10
       - --jit=off
     environment:
       POSTGRES_PASSWORD_FILE: /etc/sagashop/postgres-password

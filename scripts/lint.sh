@@ -21,7 +21,8 @@ if ! command -v actionlint >/dev/null; then
     PATH=$PATH:$target/actionlint/bin
 fi
 
-(cd services/web && biome ci --error-on-warnings && tsc --project jsconfig.json)
+biome ci --error-on-warnings
+tsc --project jsconfig.json
 ruff check --no-cache
 ruff format --no-cache --check --exclude '*.md'
 mypy --strict --cache-dir "$target/mypy" examples/subscriber.py scripts/stand-ins/jaeger.py

@@ -30,6 +30,9 @@ heard_all() { [ -z "$(cut -d ' ' -f 1 "$work/heard" | sort -u | comm -13 - "$wor
 stray=$(sed -n '/^...diff$/,/^...$/s/^[+ ]//p' docs/tutorial.md | grep -vxFf examples/retrofit/src/main.rs || true)
 [ -z "$stray" ] || fail "the tutorial shows lines that the example does not have: $stray"
 
+stray=$(sed -n '/^...rust$/,/^...$/{/^...\(rust\)\?$/!p}' docs/trip.md | grep -vxFf <(cat examples/trip/src/*.rs) || true)
+[ -z "$stray" ] || fail "the trip's tutorial shows lines that its example does not have: $stray"
+
 say "building the example against the package"
 build_app
 start_stack --replicas 1
@@ -45,12 +48,12 @@ since=$(sql "$database_url" "SELECT now()")
 say "placing orders"
 invoices --json '{"order_id": "00000000-0000-0000-0000-000000000001", "total": 500}'
 quietly "$sagashop" load --orders 200 --clients 50 --skus 10 --saga choreography,orchestration
-confirmed=$(sql "$(stack .database_urls.order)" "SELECT count(DISTINCT correlation_id) FROM sagabus.journal WHERE type = 'OrderConfirmed'")
+confirmed=$(sql "$(stack .database_urls.order)" "SELECT count(DISTINCT correlation_id) FROM sagabus.history WHERE type = 'OrderConfirmed'")
 ((confirmed > 0)) || fail "no order was confirmed"
 eventually has_invoices $((confirmed + 1))
 
 for url in "$database_url" $(stack '.database_urls[]'); do
-    sql "$url" "SELECT message_id FROM sagabus.journal WHERE kind = 'sent' AND at > '$since'"
+    sql "$url" "SELECT message_id FROM sagabus.history WHERE kind = 'sent' AND at > '$since'"
 done | sort >"$work/sent"
 eventually heard_all
 issued=$(grep ' InvoiceIssued ' "$work/heard" | sort -u | wc -l)

@@ -1,159 +1,147 @@
 //! What must hold in every state, and what must be seen in some.
 
-use contracts::Money;
 use contracts::Reason::{self, *};
 use contracts::api::Status::{Cancelled, Confirmed};
-use contracts::api::{Settlement, Stock};
-use internment::Intern;
+use contracts::api::{Settlement, Status, Stock};
 use inventory::rules::Reservation::{self, Held, Released, Sold, Tombstone};
-use memoize::memoize;
-use payment::rules::{News, Payment};
-use stateright::Property;
+use order::rules::Order;
+use payment::provider::RefundStatus::{Failed, Pending, Succeeded};
+use payment::rules::Payment;
+use sagabus::sim::{Check, View};
 
-use crate::checkout::Checkout;
-use crate::provider::Intent::{self, Charged, Open, Refunded};
-use crate::services::Outstanding;
-use crate::set::Set;
-use crate::shop::{Shop, World};
+use crate::provider::Ledger;
+use crate::shop::{ORDER, RIVAL, sku};
 
-pub const CAN_SETTLE: &str = "every order can still be settled";
+pub const SETTLES: &str = "every order settles";
 pub const HOLDS_NOTHING: &str = "a cancelled order that is settled holds no stock and no money";
+pub const REFUNDS_ONCE: &str = "no more is refunded than was charged";
 
-pub fn guarantees() -> Vec<Property<Shop>> {
-    let always = Property::<Shop>::always;
-    vec![
-        always(CAN_SETTLE, |_, world| both(world, |it| can_settle(it, world.stock))),
-        always("no order changes its mind", |_, world| {
-            both(world, |it| it.first_outcome.is_none_or(|outcome| it.is(outcome)))
-        }),
-        always("a confirmed order has one charge of its total, and its lines", |_, world| {
-            both(world, |it| !it.is(Confirmed) || has_what_it_ordered(it))
-        }),
-        always(HOLDS_NOTHING, |_, world| {
-            both(world, |it| !(it.is(Cancelled) && it.is_settled()) || holds_nothing(it))
-        }),
-        always("a refund leaves evidence", |_, world| {
-            both(world, |it| !it.is_settled() || has(it, Refunded) == records_a_refund(it))
-        }),
-        always("the stock adds up, and matches the reservations", |_, world| stock_adds_up(world)),
-        always("no charge or reservation is without an order", |_, world| {
-            both(world, |it| it.order.is_some() || it.reservation.is_none() && it.ledger.is_empty())
-        }),
-        always("one key makes one order", |_, world| both(world, |it| !it.made_twice)),
-        always("no rule returns an error", |_, world| both(world, |it| it.error.is_none())),
-    ]
+pub fn guarantees(check: Check<Ledger>) -> Check<Ledger> {
+    check
+        .eventually(SETTLES, of(|it| it.order.is_none() || it.is_settled()))
+        .always(
+            "a confirmed order has one charge of its total, and its lines",
+            of(|it| !it.is(Confirmed) || it.has_what_it_ordered()),
+        )
+        .always(
+            HOLDS_NOTHING,
+            of(|it| !(it.is(Cancelled) && it.is_settled()) || it.holds_nothing()),
+        )
+        .always(
+            REFUNDS_ONCE,
+            of(|it| {
+                it.ledger.refunds(Succeeded) + it.ledger.refunds(Pending)
+                    <= it.ledger.charges().len()
+            }),
+        )
+        .always(
+            "a refund leaves evidence",
+            of(|it| {
+                !it.is_settled()
+                    || it.is_refunded()
+                        == matches!(it.payment, Some(Payment::Reversed { refunded: true, .. }))
+            }),
+        )
+        .always("the stock adds up, and matches the reservations", of(|it| it.stock_adds_up()))
+        .always(
+            "no charge or reservation is without an order",
+            of(|it| it.order.is_some() || it.reservation.is_none() && it.ledger.intents.is_empty()),
+        )
+        .always("one key makes one order", |view| {
+            view.service::<order::rules::State>("order").orders.iter().count() <= 1
+        })
 }
 
 /// A model in which nothing happens would keep every guarantee.
-pub fn witnesses() -> Vec<Property<Shop>> {
-    let sometimes = Property::<Shop>::sometimes;
-    vec![
-        sometimes("the order beats its rival", |_, World { subject, rival, .. }| {
-            subject.is(Confirmed) && subject.is_settled() && ended(rival, OutOfStock)
-        }),
-        sometimes("the rival wins", |_, World { subject, rival, .. }| {
-            rival.is(Confirmed) && ended(subject, OutOfStock)
-        }),
-        sometimes("the rival buys what was released", |_, World { subject, rival, .. }| {
-            rival.is(Confirmed) && matches!(subject.reservation.as_deref(), Some(Released(_)))
-        }),
-        sometimes("a card is declined", |_, world| ended(&world.subject, PaymentDeclined)),
-        sometimes("a charge is refunded after the deadline", |_, World { subject, .. }| {
-            ended(subject, DeadlinePassed) && has(subject, Refunded)
-        }),
-        sometimes("a charge is refunded after a cancel", |_, World { subject, .. }| {
-            ended(subject, CustomerRequest) && has(subject, Refunded)
-        }),
-        sometimes("an undo overtakes its action", |_, World { subject, .. }| {
-            subject.reservation.as_deref() == Some(&Tombstone)
-        }),
-        sometimes("an unanswered call leaves a second intent", |_, World { subject, .. }| {
-            subject.is(Confirmed) && subject.ledger.len() == 2
-        }),
-        sometimes("a stale worker opens an intent after the undo", |_, World { subject, .. }| {
-            matches!(subject.payment.as_deref(), Some(Payment::Reversed { intent: None, .. }))
-                && has(subject, Open)
-        }),
-        sometimes("a failed refund is made good", |_, World { subject, .. }| {
-            subject.is_settled()
-                && subject.answers.iter().any(|(_, news)| matches!(*news, News::UndoFailed { .. }))
-        }),
-        sometimes(
-            "a refund fails again, and waits for an operator",
-            |_, World { subject, .. }| {
-                matches!(
-                    subject.payment.as_deref(),
-                    Some(Payment::ReversalFailed { failures: 2, .. })
-                ) && matches!(subject.outstanding, Outstanding::Parked(_))
-                    && subject.order.is_some_and(|it| it.settlement == Settlement::NeedsAttention)
-            },
-        ),
-    ]
+pub fn witnesses(check: Check<Ledger>) -> Check<Ledger> {
+    check
+        .sometimes("the order is confirmed", of(|it| it.is(Confirmed) && it.is_settled()))
+        .sometimes("the rival wins", of(|it| matches!(it.rival, Some(Sold(_))) && it.ended(OutOfStock)))
+        .sometimes("the rival buys what was released", of(|it| matches!((it.rival, it.reservation), (Some(Sold(_)), Some(Released(lines))) if !lines.is_empty())))
+        .sometimes("a card is declined", of(|it| it.ended(PaymentDeclined)))
+        .sometimes("a charge is refunded after the deadline", of(|it| it.ended(DeadlinePassed) && it.is_refunded()))
+        .sometimes("a charge is refunded after a cancel", of(|it| it.ended(CustomerRequest) && it.is_refunded()))
+        .sometimes("a release overtakes its reservation", of(|it| it.reservation == Some(&Tombstone)))
+        .sometimes("an unanswered call leaves a second intent", of(|it| it.is(Confirmed) && it.ledger.intents.len() == 2))
+        .sometimes("a frozen replica opens an intent after the reversal", of(|it| matches!(it.payment, Some(Payment::Reversed { intent: None, .. })) && !it.ledger.intents.is_empty()))
+        .sometimes("a refund behind a stored 500 is found", of(|it| it.is_settled() && it.ledger.key_with_a_500.is_some()))
+        .sometimes("a failed refund is made good", of(|it| it.is_settled() && it.ledger.refunds(Failed) > 0))
+        .sometimes("a refund fails again, and waits for an operator", of(|it| {
+            matches!(it.payment, Some(Payment::ReversalFailed { failures: 2, .. })) && it.order.is_some_and(|order| order.settlement == Settlement::NeedsAttention)
+        }))
 }
 
-fn both(world: &World, holds: impl Fn(&Checkout) -> bool) -> bool {
-    holds(&world.subject) && holds(&world.rival)
+/// All that the shop holds about the order.
+struct Checkout<'a> {
+    order: Option<&'a Order>,
+    reservation: Option<&'a Reservation>,
+    rival: Option<&'a Reservation>,
+    stock: &'a Stock,
+    payment: Option<Payment>,
+    ledger: &'a Ledger,
 }
 
-/// Lets the faults end, with every answer on its way lost, and sees whether the order settles.
-fn can_settle(checkout: &Checkout, stock: Intern<Stock>) -> bool {
-    let mut recovering = *checkout;
-    recovering.answers = Set::new();
-    checkout.order.is_none() || checkout.is_settled() || settles(recovering, stock)
+fn of(holds: fn(&Checkout) -> bool) -> impl Fn(&View<Ledger>) -> bool {
+    move |view| {
+        let inventory: &inventory::rules::State = view.service("inventory");
+        holds(&Checkout {
+            order: view.service::<order::rules::State>("order").orders.get(&ORDER),
+            reservation: inventory.reservations.get(&ORDER),
+            rival: inventory.reservations.get(&RIVAL),
+            stock: inventory.stock.get(&sku()).unwrap(),
+            payment: view.machine("payment", ORDER.0),
+            ledger: view.outside(),
+        })
+    }
 }
 
-#[memoize]
-fn settles(checkout: Checkout, stock: Intern<Stock>) -> bool {
-    let (mut checkout, mut stock) = (checkout, stock);
-    checkout.run(&mut stock, Checkout::must_take);
-    checkout.is_settled()
-}
+impl Checkout<'_> {
+    fn is(&self, status: Status) -> bool {
+        self.order.is_some_and(|order| order.status == status)
+    }
 
-fn has_what_it_ordered(checkout: &Checkout) -> bool {
-    let order = checkout.order.unwrap();
-    let lines = match checkout.reservation.as_deref() {
-        Some(Sold(lines)) => lines,
-        Some(Held(lines)) if !checkout.is_settled() => lines,
-        _ => return false,
-    };
-    let ordered = order.items.iter().map(|item| (&item.sku, item.quantity));
-    lines.iter().map(|line| (&line.sku, line.quantity)).eq(ordered)
-        && amounts(checkout, Charged).eq([order.total])
-        && !has(checkout, Refunded)
-}
+    fn is_settled(&self) -> bool {
+        self.order.is_some_and(|order| order.settlement == Settlement::Done)
+    }
 
-fn holds_nothing(checkout: &Checkout) -> bool {
-    !matches!(checkout.reservation.as_deref(), Some(Held(_) | Sold(_))) && !has(checkout, Charged)
-}
+    fn is_refunded(&self) -> bool {
+        self.ledger.refunds(Succeeded) > 0
+    }
 
-fn records_a_refund(checkout: &Checkout) -> bool {
-    matches!(
-        checkout.payment.as_deref(),
-        Some(Payment::Reversed { intent: Some(_), refunded: true })
-    )
-}
+    fn ended(&self, reason: Reason) -> bool {
+        self.is_settled() && self.order.is_some_and(|order| order.reason == Some(reason))
+    }
 
-fn stock_adds_up(world: &World) -> bool {
-    let units = |counts: fn(&Reservation) -> bool| -> i64 {
-        let rows = [&world.subject.reservation, &world.rival.reservation].into_iter().flatten();
-        let lines = rows.filter(|row| counts(row)).flat_map(|row| row.lines());
-        lines.map(|line| line.quantity.get()).sum()
-    };
-    let Stock { received, available, reserved, sold, .. } = *world.stock;
-    received == available + reserved + sold
-        && available >= 0
-        && reserved == units(|row| matches!(row, Held(_)))
-        && sold == units(|row| matches!(row, Sold(_)))
-}
+    fn has_what_it_ordered(&self) -> bool {
+        let order = self.order.unwrap();
+        let lines = match self.reservation {
+            Some(Sold(lines)) => lines,
+            Some(Held(lines)) if !self.is_settled() => lines,
+            _ => return false,
+        };
+        let ordered = order.items.iter().map(|item| (&item.sku, item.quantity));
+        lines.iter().map(|line| (&line.sku, line.quantity)).eq(ordered)
+            && self.ledger.charges() == [order.total.get()]
+            && self.ledger.refunds.is_empty()
+    }
 
-fn amounts(checkout: &Checkout, wanted: Intent) -> impl Iterator<Item = Money> {
-    checkout.ledger.iter().filter(move |(_, intent)| *intent == wanted).map(|(amount, _)| *amount)
-}
+    fn holds_nothing(&self) -> bool {
+        !matches!(self.reservation, Some(Held(_) | Sold(_)))
+            && self.ledger.charges().len() == self.ledger.refunds(Succeeded)
+    }
 
-fn has(checkout: &Checkout, intent: Intent) -> bool {
-    amounts(checkout, intent).next().is_some()
-}
-
-fn ended(checkout: &Checkout, reason: Reason) -> bool {
-    checkout.is_settled() && checkout.order.is_some_and(|order| order.reason == Some(reason))
+    fn stock_adds_up(&self) -> bool {
+        let units = |counts: fn(&Reservation) -> bool| -> i64 {
+            let rows = [self.reservation, self.rival].into_iter().flatten();
+            rows.filter(|row| counts(row))
+                .flat_map(|row| row.lines())
+                .map(|line| line.quantity.get())
+                .sum()
+        };
+        let Stock { received, available, reserved, sold, .. } = *self.stock;
+        received == available + reserved + sold
+            && available >= 0
+            && reserved == units(|row| matches!(row, Held(_)))
+            && sold == units(|row| matches!(row, Sold(_)))
+    }
 }

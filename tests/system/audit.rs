@@ -45,8 +45,8 @@ const DAMAGE: &[(ServiceName, &str, &str, Victim, Guarantee)] = {
         (Inventory, "stock", "DELETE FROM stock WHERE sku = '@'", Sku, StockIsConserved),
         (Inventory, "receipt", "DELETE FROM receipt WHERE sku = '@'", Sku, StockIsConserved),
 
-        (Payment, "payment", "DELETE FROM payment WHERE order_id = '@'", Confirmed, ConfirmedIsPaidAndSold),
-        (Payment, "payment", "UPDATE payment SET state = '{\"paid\": {\"intent\": \"pi_1\"}}' WHERE order_id = '@'", Refunded, CancelledHoldsNothing),
+        (Payment, "sagabus.saga", "DELETE FROM sagabus.saga WHERE id = '@'", Confirmed, ConfirmedIsPaidAndSold),
+        (Payment, "sagabus.saga", "UPDATE sagabus.saga SET state = '{\"paid\": {\"intent\": \"pi_1\"}}' WHERE id = '@'", Refunded, CancelledHoldsNothing),
 
         (Provider, "intent", "DELETE FROM intent WHERE state #>> '{metadata,order_id}' = '@'", Confirmed, ConfirmedIsPaidAndSold),
         (Provider, "intent", "UPDATE intent SET state = state || '{\"amount\": 999}' WHERE state #>> '{metadata,order_id}' = '@'", Confirmed, ConfirmedIsPaidAndSold),

@@ -7,6 +7,7 @@ use futures::TryStreamExt;
 use lab::audit::{Told, audit};
 use lab::load::{item, new_order};
 use serde_json::json;
+use sqlx::{Executor, PgPool};
 
 use crate::harness::{PRICE, TestShop, one, until};
 
@@ -58,17 +59,36 @@ async fn a_refund_that_fails_needs_attention_and_a_retry_settles_it() -> Result<
 }
 
 #[tokio::test]
-async fn a_failed_refund_that_is_discarded_comes_back() -> Result<()> {
+async fn a_failed_refund_cannot_be_discarded() -> Result<()> {
     let shop = TestShop::start().await?;
-    let (order, message) = order_whose_refund_failed(&shop, Style::Choreography).await?;
-    shop.post::<Affected>(&format!("/api/failed-messages/{}/discard", message.id), &()).await?;
-    until(|| async {
-        Ok(failed(&shop)
-            .await?
-            .iter()
-            .any(|again| again.id != message.id && again.order_id == Some(order.id)))
-    })
-    .await
+    let (_, message) = order_whose_refund_failed(&shop, Style::Choreography).await?;
+    let refused =
+        shop.post::<Affected>(&format!("/api/failed-messages/{}/discard", message.id), &()).await;
+    assert!(refused.unwrap_err().to_string().starts_with("409"));
+    assert_eq!(failed(&shop).await?[0].id, message.id);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_deadline_that_meets_a_broken_table_still_settles_its_order() -> Result<()> {
+    let shop = TestShop::start().await?;
+    let request = new_order(
+        vec![item(shop.product(1).await?, 1)],
+        "pm_sandbox_slow",
+        Style::Choreography,
+        Some(2),
+    );
+    let (order, mut db) =
+        (shop.place(&request, None, 0).await?, shop.database(ServiceName::Order).await?);
+    db.execute("ALTER TABLE orders RENAME reason TO gone").await?;
+    let failing =
+        "SELECT EXISTS (SELECT FROM sagabus.task WHERE type = 'Deadline' AND attempts >= 5)";
+    let pool = PgPool::connect(&shop.stack.database_urls[&ServiceName::Order]).await?;
+    until(|| async { Ok(sqlx::query_scalar(failing).fetch_one(&pool).await?) }).await?;
+
+    db.execute("ALTER TABLE orders RENAME gone TO reason").await?;
+    assert_eq!(shop.settled(&order).await?.status, Status::Cancelled);
+    shop.assert_sound().await
 }
 
 #[tokio::test]
@@ -99,7 +119,7 @@ async fn bad_messages_are_parked_by_cause_and_hold_up_no_order() -> Result<()> {
     let all = failed(&shop).await?;
     assert!(
         all.iter()
-            .any(|message| message.cause == "no stock is held to sell" && message.attempts == 5),
+            .any(|message| message.cause == "no stock is held to sell" && message.attempts == 1),
         "{all:#?}"
     );
     assert!(all.iter().all(|message| !message.body.contains("pm_private")));

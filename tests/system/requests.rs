@@ -110,8 +110,8 @@ async fn a_bad_order_gets_a_problem_that_names_the_cause_and_stores_nothing() ->
         Some("Idempotency-Key")
     );
 
-    let stored = "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM sagabus.promise)
-                       + (SELECT count(*) FROM sagabus.journal WHERE type = 'OrderPlaced')";
+    let stored = "SELECT (SELECT count(*) FROM orders) + (SELECT count(*) FROM sagabus.task)
+                       + (SELECT count(*) FROM sagabus.history WHERE type = 'OrderPlaced')";
     assert_eq!(
         sqlx::query_scalar::<_, i64>(stored)
             .fetch_one(&mut shop.database(ServiceName::Order).await?)

@@ -38,11 +38,6 @@ pub async fn open(service: ServiceName, url: &str, migrator: &Migrator) -> anyho
         last_cause = cause;
         tokio::time::sleep(Duration::from_millis(250)).await;
     };
-    migrator
-        .run_direct(None, &mut connection, false)
-        .await
-        .context("cannot migrate the database")?;
-    connection.close().await?;
 
     // A bitmap scan never marks dead index entries, so a hot table would slow down until its next
     // vacuum. Web's search index can be read in no other way.
@@ -53,19 +48,29 @@ pub async fn open(service: ServiceName, url: &str, migrator: &Migrator) -> anyho
         .idle_timeout(Duration::from_secs(10))
         .acquire_timeout(Duration::from_secs(3))
         .connect_lazy_with(options.options(SESSION).options([bitmap_scans]));
-    sagabus::migrate(&pool).await?;
-    observe(pool.clone());
+    // First, because a service's migration may move its rows into the bus's tables.
+    sagabus::migrate(&pool).await.context("cannot migrate the bus's tables")?;
+    migrator
+        .run_direct(None, &mut connection, false)
+        .await
+        .context("cannot migrate the database")?;
+    connection.close().await?;
+    observe(service, pool.clone());
     Ok(pool)
 }
 
-fn observe(pool: PgPool) {
+fn observe(service: ServiceName, pool: PgPool) {
+    let name = KeyValue::new("db.client.connection.pool.name", <&str>::from(service));
     global::meter("sagashop")
         .i64_observable_up_down_counter("db.client.connection.count")
         .with_description("Connections in the pool")
         .with_callback(move |connections| {
             let idle = pool.num_idle() as i64;
             for (state, count) in [("idle", idle), ("used", i64::from(pool.size()) - idle)] {
-                connections.observe(count, &[KeyValue::new("db.client.connection.state", state)]);
+                connections.observe(
+                    count,
+                    &[name.clone(), KeyValue::new("db.client.connection.state", state)],
+                );
             }
         })
         .build();

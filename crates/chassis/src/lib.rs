@@ -8,12 +8,9 @@ mod password_file;
 mod process;
 mod server;
 mod settings;
-mod state_table;
 pub mod telemetry;
 pub mod token;
 
-pub use operations::redact;
-pub use process::Chassis;
+pub use process::{Chassis, topology};
 pub use server::terminated;
 pub use settings::Settings;
-pub use state_table::StateTable;

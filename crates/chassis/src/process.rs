@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{EXCHANGE, Fault, ServiceName, subscriptions};
-use sagabus::{Broker, Bus, Config, Source, Topology};
+use sagabus::{Broker, Bus, CallLimit, Config, Source, Topology};
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -53,7 +53,7 @@ impl Chassis {
 }
 
 /// The whole shop's exchanges, queues and bindings.
-fn topology() -> Topology {
+pub fn topology() -> Topology {
     let empty = Topology::new(EXCHANGE).packed();
     subscriptions()
         .fold(empty, |topology, row| topology.subscribe(row.service.to_string(), row.routing_key()))
@@ -70,6 +70,9 @@ fn bus_config(service: ServiceName, settings: &Settings) -> anyhow::Result<Confi
     };
     config.retention = settings.retention;
     config.patience = Duration::from_secs(4);
+    // High, so that slow cards do not hold up quick ones.
+    config.call_limit = CallLimit::concurrency(2048);
+    config.secret_fields = vec!["payment_method".to_owned()];
     if service != ServiceName::Provider {
         let mut broker =
             Broker::new(settings.amqp_url.first().context("set SAGASHOP_AMQP_URL")?, topology());

@@ -8,8 +8,14 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::get;
-use axum::serve::ListenerExt;
-use tokio::net::TcpSocket;
+use axum::serve::Listener;
+use contracts::ServiceName;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use sagabus::admin;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::http::{MAX_BODY_BYTES, Problem};
@@ -17,6 +23,8 @@ use crate::{Chassis, operations, telemetry, token};
 
 /// How long requests in progress get at shutdown.
 const GRACE: Duration = Duration::from_secs(3);
+const MAX_HEAD_BYTES: usize = 32 * 1024;
+const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Chassis {
     /// Serves routes that only web may call, beside those that every service has.
@@ -31,10 +39,11 @@ impl Chassis {
         self.serve(routes.layer(from_fn(telemetry::continue_trace)).merge(readiness)).await
     }
 
-    /// Adds the journal, status and failed-message routes, and puts all behind the operator token.
+    /// Adds the status route and the bus's own, and puts all but its empty page behind the operator token.
     pub fn internal(&self, routes: Router) -> Router {
         let guard = from_fn_with_state(self.operator_token.clone(), token::require);
-        routes.merge(operations::routes(self.clone())).route_layer(guard)
+        let bus = admin::api(self.bus.clone()).route_layer(guard.clone()).merge(admin::page());
+        routes.merge(operations::routes(self.clone())).route_layer(guard).nest("/sagabus", bus)
     }
 
     /// Serves until told to stop; then finishes what was accepted, and flushes the telemetry.
@@ -56,20 +65,48 @@ impl Chassis {
             .bind(address)
             .with_context(|| format!("cannot listen on {address}; set SAGASHOP_LISTEN"))?;
         // A long backlog, so that a crowd which connects at once is not made to retry.
-        let listener = socket.listen(4096)?.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let listener = socket.listen(4096)?;
         tracing::info!(%address, "listening");
 
-        // Without `into_make_service`, axum builds every route again for each connection.
-        let server = axum::serve(listener, routes.into_make_service())
-            .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
-        let server = tokio::spawn(server.into_future());
-        terminated().await?;
+        let connections = GracefulShutdown::new();
+        tokio::select! {
+            () = self.accept(listener, routes, &connections) => {}
+            signal = terminated() => signal?,
+        }
         self.stopping.cancel();
-        let _ = tokio::time::timeout(GRACE, server).await;
+        let _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
         self.bus.shutdown().await;
         tokio::task::spawn_blocking(move || self.telemetry.flush()).await?;
         tracing::info!("stopped");
         Ok(())
+    }
+
+    /// Takes HTTP/1.1, and HTTP/2 without TLS, which carries all of one service's requests to another.
+    async fn accept(
+        &self,
+        mut listener: TcpListener,
+        routes: Router,
+        connections: &GracefulShutdown,
+    ) {
+        let streams = if self.service == ServiceName::Web { 128 } else { 8192 };
+        let mut server = Builder::new(TokioExecutor::new());
+        server
+            .http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEAD_TIMEOUT)
+            .max_buf_size(MAX_HEAD_BYTES);
+        server
+            .http2()
+            .max_concurrent_streams(streams)
+            .max_pending_accept_reset_streams(streams as usize);
+        // Finishes the routes once, and not again for each request.
+        let service = TowerToHyperService::new(routes.with_state(()));
+        loop {
+            let (connection, _) = Listener::accept(&mut listener).await;
+            let _ = connection.set_nodelay(true);
+            let serving = server.serve_connection(TokioIo::new(connection), service.clone());
+            tokio::spawn(connections.watch(serving.into_owned()));
+        }
     }
 }
 

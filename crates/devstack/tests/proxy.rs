@@ -85,7 +85,8 @@ async fn a_black_hole_is_silent_and_then_resets() -> Result<()> {
 
 #[tokio::test]
 async fn only_the_answer_to_the_next_commit_is_lost() -> Result<()> {
-    let commit = b"Q\0\0\0\x0bCOMMIT\0";
+    // A row of a transaction id and an empty `uuid[]`, and then "idle".
+    let commit = b"\0\x02\0\0\0\x0812345678\0\0\0\x0c\0\0\0\0\0\0\0\0\0\0\x0b\x86Z\0\0\0\x05I";
     let proxy = proxy_to_echo().await?;
     let lost = proxy.lose_next_commit();
     assert!(echo(&mut connect(&proxy).await?, commit).await.is_err());

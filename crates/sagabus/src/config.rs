@@ -1,32 +1,44 @@
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Topology;
+use crate::decode::{Decoder, Incoming};
+use crate::error::Failure;
+use crate::retry::RetryPolicy;
+use crate::topology::Topology;
 
 /// How a [`Bus`](crate::Bus) is set up. Start from [`Config::new`] and change fields as needed.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
-    /// The service's name: the `source` of its events, and the queue that it reads.
+    /// The service's name: the `source` of its events, its queue, and the owner of its rows.
     pub name: String,
-    /// Without a broker the bus still serves requests and promises.
+    /// Without a broker the bus still serves requests, timers and calls.
     pub broker: Option<Broker>,
     /// Where the relay gets new outbox rows.
     pub source: Source,
-    /// The most inputs that a [`Service`](crate::Service) takes in one transaction. Default 1,000.
+    /// The most inputs that a saga or a [`Service`](crate::Service) takes in one transaction. Default 1,000.
     pub max_batch: usize,
-    /// How many transactions a [`Service`](crate::Service) runs at once, each on a connection that
-    /// does not count against the pool's limit. Default 1, which makes the largest batches.
+    /// How many transactions each of them runs at once, each on a connection that does not count
+    /// against the pool's limit. Default 1, which makes the largest batches.
     pub workers: usize,
-    /// The same for a plain [`Handler`](crate::Handler). Default 4, so that one slow message does
-    /// not hold up the rest.
+    /// The same for [`Handler`](crate::Handler)s and each [`Action`](crate::Action). Default 4, so that
+    /// one slow message does not hold up the rest.
     pub handlers: usize,
-    /// How often an input may fail before it is parked. Default 5.
-    pub max_attempts: u16,
-    /// How long a handler or a batch may take, and how long BEGIN and COMMIT may. An input that
-    /// runs out of it twice in a row has failed an attempt. Default 10 s.
+    /// For each type of message, timer and call that has no policy [of its own](Self::with_retry).
+    pub retry: RetryPolicy,
+    /// For each type of call that has no limit [of its own](Self::with_call_limit).
+    pub call_limit: CallLimit,
+    /// How long a handler or a batch may take. An input that runs out of it twice in a row has
+    /// failed an attempt. Default 10 s.
     pub patience: Duration,
-    /// How long duplicates and the journal are remembered. Default 24 hours.
+    /// How long duplicates are recognised, and how long a history outlives its saga. Default 24 hours.
     pub retention: Duration,
+    /// The names of JSON fields whose values stay out of histories and the admin pages.
+    pub secret_fields: Vec<String>,
+    retries: BTreeMap<String, RetryPolicy>,
+    call_limits: BTreeMap<String, CallLimit>,
 }
 
 impl Config {
@@ -39,15 +51,64 @@ impl Config {
             max_batch: 1000,
             workers: 1,
             handlers: 4,
-            max_attempts: 5,
+            retry: RetryPolicy::default(),
+            call_limit: CallLimit::concurrency(64),
             patience: Duration::from_secs(10),
             retention: Duration::from_secs(24 * 60 * 60),
+            secret_fields: Vec::new(),
+            retries: BTreeMap::new(),
+            call_limits: BTreeMap::new(),
         }
     }
 
     /// Publishes to, and consumes from, this broker.
     pub fn with_broker(self, broker: Broker) -> Self {
         Self { broker: Some(broker), ..self }
+    }
+
+    /// Sets the retry policy of one type of message, timer or call.
+    pub fn with_retry(mut self, r#type: impl Into<String>, policy: RetryPolicy) -> Self {
+        self.retries.insert(r#type.into(), policy);
+        self
+    }
+
+    /// Sets the limits of one type of call.
+    pub fn with_call_limit(mut self, r#type: impl Into<String>, limit: CallLimit) -> Self {
+        self.call_limits.insert(r#type.into(), limit);
+        self
+    }
+
+    pub(crate) fn retry_of(&self, name: &str) -> RetryPolicy {
+        self.retries.get(name).copied().unwrap_or(self.retry)
+    }
+
+    pub(crate) fn call_limit_of(&self, name: &str) -> CallLimit {
+        self.call_limits.get(name).copied().unwrap_or(self.call_limit)
+    }
+
+    /// The broker, if this service has a queue on it.
+    pub(crate) fn broker_with_queue(&self) -> Option<&Broker> {
+        self.broker.as_ref().filter(|broker| broker.topology.queues().contains_key(&self.name))
+    }
+}
+
+/// How hard one replica may press on the outside world with one type of call. Calls past the limit
+/// stay in the database, where they can still be cancelled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CallLimit {
+    pub(crate) concurrency: usize,
+    pub(crate) per_second: Option<NonZeroU32>,
+}
+
+impl CallLimit {
+    /// Up to this many at once. The default is 64.
+    pub const fn concurrency(concurrency: usize) -> Self {
+        Self { concurrency, per_second: None }
+    }
+
+    /// And up to this many started each second. 0, the default, is no limit.
+    pub const fn per_second(self, rate: u32) -> Self {
+        Self { per_second: NonZeroU32::new(rate), ..self }
     }
 }
 
@@ -67,6 +128,7 @@ pub struct Broker {
     pub replace_dead_queue: bool,
     /// A private CA to trust for `amqps://`, as PEM.
     pub ca_certificate: Option<String>,
+    pub(crate) decoder: Option<Decoder>,
 }
 
 impl Broker {
@@ -78,7 +140,21 @@ impl Broker {
             declare: true,
             replace_dead_queue: false,
             ca_certificate: None,
+            decoder: None,
         }
+    }
+
+    /// Reads other publishers' formats. The function sees each delivery first. It returns
+    /// `{"type": …, "data": …}`, with an `"id"` and a `"correlationid"` if it has them, or `None` to
+    /// leave the delivery to the bus.
+    pub fn with_decoder(
+        self,
+        decoder: impl Fn(&Incoming) -> Result<Option<serde_json::Value>, Failure>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self { decoder: Some(Arc::new(decoder)), ..self }
     }
 }
 

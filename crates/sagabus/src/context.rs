@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use opentelemetry::global;
 use opentelemetry::propagation::{Extractor, Injector};
 use opentelemetry::trace::{TraceContextExt, TraceId};
@@ -6,7 +8,7 @@ use uuid::Uuid;
 /// What an input passes on to everything that it causes.
 #[derive(Clone, Debug, Default)]
 pub struct Context {
-    /// Ties together the messages, promises and journal of one saga.
+    /// Ties together the messages, timers, calls and history of one saga.
     pub correlation_id: Uuid,
     /// The message that is being handled, if any.
     pub causation_id: Option<Uuid>,
@@ -14,6 +16,10 @@ pub struct Context {
     pub label: String,
     /// The span under which the work is traced.
     pub trace: Trace,
+    /// Your own values, such as a tenant. They travel with every message, timer and call that follows.
+    pub headers: BTreeMap<String, String>,
+    /// Which try this is, from 1. It is 0 outside the handling of an input.
+    pub attempt: u32,
 }
 
 impl Context {
@@ -26,6 +32,12 @@ impl Context {
     /// Sets the label.
     pub fn labelled(self, label: impl Into<String>) -> Self {
         Self { label: label.into(), ..self }
+    }
+
+    /// Adds a header.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.insert(name.into(), value.into());
+        self
     }
 }
 

@@ -1,77 +1,99 @@
 use chrono::{DateTime, Utc};
+use serde::Serialize;
 
-use crate::Context;
+use crate::context::Context;
+use crate::error::Error;
+use crate::message::{Never, Payload, RawMessage};
 
 /// What one decision asks for besides new state. It takes effect only if the state is committed.
 ///
 /// It is plain data, so a rule can be tested with no database and no broker:
 ///
 /// ```
-/// # use sagabus::{Effects, Never};
-/// fn greet(effects: &mut Effects<&str, Never>) {
-///     effects.publish("hello");
-/// }
+/// # use sagabus::Effects;
+/// #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+/// #[serde(tag = "type", content = "data")]
+/// enum Greeting { Hello }
 ///
-/// let mut effects = Effects::at(chrono::DateTime::UNIX_EPOCH);
-/// greet(&mut effects);
-/// assert_eq!(effects.messages, ["hello"]);
+/// let mut effects: Effects = Effects::at(chrono::DateTime::UNIX_EPOCH);
+/// effects.publish(Greeting::Hello);
+/// assert_eq!(effects.published::<Greeting>(), [Greeting::Hello]);
 /// ```
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Effects<M, P> {
-    /// The time of the decision. Rules read no clock of their own.
+pub struct Effects<Timer = Never, Call = Never> {
+    /// The time of the decision, by the database's clock. Rules read no clock of their own.
     pub now: DateTime<Utc>,
-    /// What the messages and promises inherit.
+    /// What the messages, timers and calls inherit.
     pub context: Context,
-    /// Messages for the outbox.
-    pub messages: Vec<M>,
-    /// Changes to promises, by key. Keys are private to the correlation id.
-    pub promises: Vec<(&'static str, Change<P>)>,
+    /// Changes to timers and calls, by key. Keys are private to the correlation id.
+    pub changes: Vec<(&'static str, Change<Timer, Call>)>,
+    pub(crate) messages: Vec<Result<RawMessage, Error>>,
 }
 
-/// A change to the promise under one key.
-#[derive(Debug, PartialEq)]
-pub enum Change<P> {
-    /// Keep it at or after this time.
-    Schedule(P, DateTime<Utc>),
-    /// Keep it when an operator says so. The text is the cause.
-    Park(P, String),
+/// A change to the timer or call under one key. Each replaces what was there.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change<Timer, Call> {
+    /// Fire this timer at or after this time.
+    Schedule(Timer, DateTime<Utc>),
+    /// Make this call.
+    Call(Call),
+    /// Make this call when an operator says so. The text is the cause.
+    DeadLetter(Call, String),
     /// Forget it.
     Cancel,
 }
 
-impl<M, P> Effects<M, P> {
+impl<Timer, Call> Effects<Timer, Call> {
     /// No effects yet.
     pub fn at(now: DateTime<Utc>) -> Self {
         Self::under(Context::default(), now)
     }
 
     pub(crate) fn under(context: Context, now: DateTime<Utc>) -> Self {
-        Self { now, context, messages: Vec::new(), promises: Vec::new() }
+        Self { now, context, changes: Vec::new(), messages: Vec::new() }
     }
 
-    /// Sends a message, at least once.
-    pub fn publish(&mut self, message: M) {
-        self.messages.push(message);
+    /// Sends a [`Payload`], at least once.
+    pub fn publish(&mut self, message: impl Serialize) {
+        self.messages.push(RawMessage::of(&message));
     }
 
-    /// Makes a promise for a set time, in place of any other under its key.
-    pub fn schedule(&mut self, key: &'static str, due: DateTime<Utc>, promise: P) {
-        self.promises.push((key, Change::Schedule(promise, due)));
+    /// Sets a timer.
+    pub fn schedule(&mut self, key: &'static str, due: DateTime<Utc>, timer: Timer) {
+        self.changes.push((key, Change::Schedule(timer, due)));
     }
 
-    /// Makes a promise that is kept straight after the commit: the way to call the outside world.
-    pub fn call(&mut self, key: &'static str, promise: P) {
-        self.schedule(key, self.now, promise);
+    /// Calls the outside world after the commit, at least once.
+    ///
+    /// If a call under the same key is in progress, this one waits until that has ended. So give a
+    /// call and its undo one key.
+    pub fn call(&mut self, key: &'static str, call: Call) {
+        self.changes.push((key, Change::Call(call)));
     }
 
-    /// Lists a promise among the failed messages, unless its key is already in use.
-    pub fn park(&mut self, key: &'static str, promise: P, cause: impl Into<String>) {
-        self.promises.push((key, Change::Park(promise, cause.into())));
+    /// Lists a call among the failed messages, to be made when an operator retries it.
+    pub fn dead_letter(&mut self, key: &'static str, call: Call, cause: impl Into<String>) {
+        self.changes.push((key, Change::DeadLetter(call, cause.into())));
     }
 
-    /// Withdraws the promise under this key, if there is one.
+    /// Withdraws a timer, or a call. One that has started runs on, and its result is still decided.
     pub fn cancel(&mut self, key: &'static str) {
-        self.promises.push((key, Change::Cancel));
+        self.changes.push((key, Change::Cancel));
+    }
+
+    /// Those of the published messages that are an `M`.
+    pub fn published<M: Payload>(&self) -> Vec<M> {
+        self.messages.iter().flatten().flat_map(RawMessage::read).collect()
+    }
+}
+
+impl<Timer: Serialize, Call: Serialize> Change<Timer, Call> {
+    pub(crate) fn into_raw(self) -> Result<Change<RawMessage, RawMessage>, Error> {
+        Ok(match self {
+            Self::Schedule(timer, due) => Change::Schedule(RawMessage::of(&timer)?, due),
+            Self::Call(call) => Change::Call(RawMessage::of(&call)?),
+            Self::DeadLetter(call, cause) => Change::DeadLetter(RawMessage::of(&call)?, cause),
+            Self::Cancel => Change::Cancel,
+        })
     }
 }

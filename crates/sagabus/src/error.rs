@@ -18,30 +18,39 @@ pub enum Error {
     /// The value is not a [`Payload`](crate::Payload).
     #[error("a payload must serialize as {{\"type\": …, \"data\": …}}")]
     Encode(#[source] serde_json::Error),
-    /// The bytes have no envelope.
-    #[error("not a CloudEvents JSON event with a UUID for its id")]
+    /// The bytes are not a message.
+    #[error("not a JSON message with a type")]
     Malformed(#[source] serde_json::Error),
-    /// The envelope is sound, but the type or the data is not one that the reader knows.
-    #[error("an unknown type of message, or data that does not fit its type")]
+    /// The type is known, and the data does not fit it.
+    #[error("data that does not fit its type")]
     Unreadable(#[source] serde_json::Error),
+    /// Nothing on this bus takes the type. It is tried again as soon as a replica runs that does.
+    #[error("a type of message that this service does not know")]
+    UnknownType,
     /// The service knows the type, and has no rule for it.
     #[error("a type of message that this service does not handle")]
     Unexpected,
     /// The event is over [`MAX_EVENT_BYTES`](crate::MAX_EVENT_BYTES), or its routing key over 255.
     #[error("the event or its routing key is too long to send")]
     TooLong,
+    /// Timers and calls are keyed by correlation id, so those without one would replace each other.
+    #[error("a timer or a call needs a correlation id: use `Context::new(id)`")]
+    NoCorrelationId,
+    /// An operator tried to discard a timer or a call.
+    #[error("its saga still needs this timer or call, so it can be retried but not discarded")]
+    Owed,
     /// A service or a handler panicked. The source has what it said.
     #[error("the handler panicked")]
     Panicked(#[source] Failure),
 }
 
-/// Why an input could not be handled. It is retried with back-off, then parked.
+/// Why an input could not be handled. It is tried again by its [`RetryPolicy`](crate::RetryPolicy).
 ///
 /// A refusal (no stock, a declined card) is a decision, not a failure. The error's own text goes
-/// in the journal, and groups the failed messages, so leave values and secrets to its source.
+/// in the history, and groups the failed messages, so leave values and secrets to its source.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-/// A [`Failure`] that is not the input's fault. It uses up no attempts and parks nothing.
+/// A [`Failure`] that is not the input's fault. It uses up no attempts.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Outage {
@@ -55,6 +64,18 @@ impl Outage {
     /// An outage with the usual back-off.
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), retry_after: Duration::ZERO }
+    }
+}
+
+/// A [`Failure`] that another try cannot mend. It uses up all attempts at once.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Permanent(String);
+
+impl Permanent {
+    /// A failure with this cause.
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self(cause.into())
     }
 }
 
@@ -74,10 +95,6 @@ pub enum SubmitError {
 
 pub(crate) fn chain(failure: &Failure) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
     successors(Some(failure.as_ref() as &dyn std::error::Error), |error| error.source())
-}
-
-pub(crate) fn outage(failure: &Failure) -> Option<&Outage> {
-    chain(failure).find_map(|error| error.downcast_ref())
 }
 
 /// The failure and its sources on one line.

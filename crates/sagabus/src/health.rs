@@ -13,6 +13,7 @@ pub(crate) const CONSUMER: &str = "rabbitmq consumer";
 #[cfg(feature = "cdc")]
 pub(crate) const CAPTURE: &str = "change data capture";
 pub(crate) const TRANSACTIONS: &str = "transactions";
+pub(crate) const STORED_DATA: &str = "stored data";
 
 const STARTING: &str = "starting";
 
@@ -25,6 +26,11 @@ impl Health {
     /// Whether this part is down.
     pub fn is_down(&self, part: &str) -> bool {
         self.0.borrow().contains_key(part)
+    }
+
+    /// Whether the relay can reach the broker. While it cannot, what is published waits in the outbox.
+    pub fn is_sending(&self) -> bool {
+        !self.is_down(PUBLISHER)
     }
 
     /// Waits until no part is down.

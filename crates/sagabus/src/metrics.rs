@@ -2,13 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use chrono::Utc;
 use opentelemetry::metrics::{Counter, Gauge, Histogram};
 use opentelemetry::{KeyValue, global};
 use serde::{Deserialize, Serialize};
-
-use crate::store::{failed, outbox};
-use crate::{Bus, Error};
 
 /// What is waiting in and around one service.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,7 +22,7 @@ pub struct Backlog {
 
 pub(crate) struct Metrics {
     inputs: Counter<u64>,
-    setbacks: Counter<u64>,
+    reruns: Counter<u64>,
     pub published: Counter<u64>,
     pub unroutable: Counter<u64>,
     pub batch_size: Histogram<u64>,
@@ -45,7 +41,7 @@ impl Metrics {
         };
         let metrics = Self {
             inputs: counter("sagabus.inputs", "Inputs, by what became of them"),
-            setbacks: counter("sagabus.setbacks", "Transactions that had to run again, by reason"),
+            reruns: counter("sagabus.setbacks", "Transactions that had to run again, by reason"),
             published: counter("sagabus.published", "Events that the broker confirmed"),
             unroutable: counter(
                 "sagabus.unroutable",
@@ -76,7 +72,7 @@ impl Metrics {
             metrics.count(outcome, 0);
         }
         for reason in ["conflict", "delay", "lock_timeout", "outage"] {
-            metrics.setbacks.add(0, &[KeyValue::new("reason", reason)]);
+            metrics.reruns.add(0, &[KeyValue::new("reason", reason)]);
         }
         metrics
     }
@@ -85,29 +81,20 @@ impl Metrics {
         self.inputs.add(inputs as u64, &[KeyValue::new("outcome", outcome)]);
     }
 
-    pub fn setback(&self, reason: &'static str) {
-        self.setbacks.add(1, &[KeyValue::new("reason", reason)]);
+    pub fn count_rerun(&self, reason: &'static str) {
+        self.reruns.add(1, &[KeyValue::new("reason", reason)]);
     }
-}
 
-impl Bus {
-    /// Measures what is waiting, and updates the gauges.
-    pub async fn backlog(&self) -> Result<Backlog, Error> {
-        let Metrics { queue_depth, consumers, gauges, .. } = &self.0.metrics;
-        let oldest = outbox::oldest(self.pool()).await?;
-        let backlog = Backlog {
-            queue_depth: queue_depth.load(Relaxed),
-            consumers: consumers.load(Relaxed),
-            outbox_age: oldest.map_or(0., |made| (Utc::now() - made).as_seconds_f64().max(0.)),
-            parked: failed::count(self.pool()).await?,
-        };
-        let [depth_gauge, consumers_gauge, outbox_gauge, parked_gauge] = gauges;
-        if self.broker_with_queue().is_some() {
-            depth_gauge.record(backlog.queue_depth.into(), &[]);
-            consumers_gauge.record(backlog.consumers.into(), &[]);
+    pub fn record_backlog(&self, outbox_age: f64, parked: i64, has_queue: bool) -> Backlog {
+        let (queue_depth, consumers) =
+            (self.queue_depth.load(Relaxed), self.consumers.load(Relaxed));
+        let [depth_gauge, consumers_gauge, outbox_gauge, parked_gauge] = &self.gauges;
+        if has_queue {
+            depth_gauge.record(queue_depth.into(), &[]);
+            consumers_gauge.record(consumers.into(), &[]);
         }
-        outbox_gauge.record(backlog.outbox_age, &[]);
-        parked_gauge.record(backlog.parked as f64, &[]);
-        Ok(backlog)
+        outbox_gauge.record(outbox_age, &[]);
+        parked_gauge.record(parked as f64, &[]);
+        Backlog { queue_depth, consumers, outbox_age, parked }
     }
 }

@@ -1,12 +1,15 @@
 use std::collections::BTreeMap;
+use std::fmt;
 
 /// The rows that a batch loaded, and what its decisions made of them.
 ///
-/// Changes come out in key order, so that two batches which insert the same keys cannot deadlock.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Changes come out in key order, so that two batches which write the same keys cannot deadlock.
+#[derive(Clone)]
 pub struct Rows<K, V> {
     stored: BTreeMap<K, V>,
     changed: BTreeMap<K, V>,
+    /// The keys that a [`Table`](crate::Table) took on trust, with the version that each must have.
+    pub(crate) assumed: BTreeMap<K, Option<i32>>,
 }
 
 impl<K: Ord, V: PartialEq> Rows<K, V> {
@@ -20,41 +23,33 @@ impl<K: Ord, V: PartialEq> Rows<K, V> {
         self.changed.insert(key, row);
     }
 
+    /// Every row as the last decision left it, in key order.
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.stored.iter().chain(&self.changed).collect::<BTreeMap<_, _>>().into_iter()
+    }
+
     /// Each row that differs from what was loaded: its key, what it was, and what it is.
     pub fn changes(&self) -> impl Iterator<Item = (&K, Option<&V>, &V)> {
         let rows = self.changed.iter().map(|(key, row)| (key, self.stored.get(key), row));
         rows.filter(|(_, before, after)| *before != Some(after))
     }
-
-    /// The rows to INSERT, if any.
-    ///
-    /// Insert them plainly, never by upsert. A row that did not exist could not be locked, so the
-    /// loser of a race must get a conflict, on which the bus runs its batch again.
-    pub fn inserted(&self) -> Option<Vec<(&K, &V)>> {
-        self.changes_where(|before| before.is_none())
-    }
-
-    /// The rows to UPDATE, if any.
-    pub fn updated(&self) -> Option<Vec<(&K, &V)>> {
-        self.changes_where(|before| before.is_some())
-    }
-
-    fn changes_where(&self, wanted: fn(Option<&V>) -> bool) -> Option<Vec<(&K, &V)>> {
-        let rows = self.changes().filter(|(_, before, _)| wanted(*before));
-        let rows: Vec<_> = rows.map(|(key, _, row)| (key, row)).collect();
-        (!rows.is_empty()).then_some(rows)
-    }
 }
 
 impl<K, V> Default for Rows<K, V> {
     fn default() -> Self {
-        Self { stored: BTreeMap::new(), changed: BTreeMap::new() }
+        Self { stored: BTreeMap::new(), changed: BTreeMap::new(), assumed: BTreeMap::new() }
     }
 }
 
 impl<K: Ord, V> FromIterator<(K, V)> for Rows<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(loaded: I) -> Self {
-        Self { stored: loaded.into_iter().collect(), changed: BTreeMap::new() }
+        Self { stored: loaded.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl<K: Ord + fmt::Debug, V: PartialEq + fmt::Debug> fmt::Debug for Rows<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }
 

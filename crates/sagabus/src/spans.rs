@@ -6,7 +6,8 @@ use opentelemetry::trace::{SpanKind, Status, TraceContextExt, Tracer};
 use opentelemetry::{KeyValue, global};
 use uuid::Uuid;
 
-use crate::{Context, Trace};
+use crate::context::{Context, Trace};
+use crate::event::route;
 
 /// Ends when it is dropped.
 #[derive(Default)]
@@ -28,7 +29,7 @@ impl Span {
         }))
     }
 
-    /// From the outbox until the broker confirms.
+    /// From the outbox until it is handed to the broker.
     pub fn send(name: &str, exchange: &str, context: &Context) -> Self {
         Self::messaging(SpanKind::Producer, "send", name, exchange, context)
     }
@@ -52,13 +53,14 @@ impl Span {
                 KeyValue::new("messaging.operation.name", operation),
                 KeyValue::new("messaging.destination.name", destination.to_owned()),
                 KeyValue::new("messaging.destination.template", name.to_owned()),
+                KeyValue::new("messaging.rabbitmq.destination.routing_key", route(name, context)),
                 conversation(context),
             ];
             (format!("{operation} {name}"), attributes)
         })
     }
 
-    /// A request or a promise.
+    /// A request, a timer or a call.
     pub fn internal(name: &str, context: &Context) -> Self {
         let parent = context.trace.resume();
         Self::start(parent.as_ref(), SpanKind::Internal, Duration::ZERO, || {
@@ -92,6 +94,8 @@ impl Span {
 
     pub fn fail(&self, error: &str) {
         if let Some(span) = &self.0 {
+            // The conventions' value for an error that has no fixed name.
+            span.span().set_attribute(KeyValue::new("error.type", "_OTHER"));
             span.span().set_status(Status::error(error.to_owned()));
         }
     }

@@ -39,10 +39,14 @@ fn main() -> ExitCode {
 }
 
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if chassis::telemetry::variable("TOKIO_WORKER_THREADS").is_none() {
-        // Nine processes share the machine. A thread for each core in each of them only adds wake-ups.
-        runtime.worker_threads(std::thread::available_parallelism()?.get().div_ceil(4));
+    use tokio::runtime::Builder;
+
+    if chassis::telemetry::variable("TOKIO_WORKER_THREADS").is_some() {
+        return Builder::new_multi_thread().enable_all().build();
     }
-    runtime.enable_all().build()
+    // Nine processes share the machine. A thread for each core in each of them only adds wake-ups.
+    match std::thread::available_parallelism()?.get().div_ceil(4) {
+        1 => Builder::new_current_thread().enable_all().build(),
+        threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build(),
+    }
 }

@@ -7,13 +7,13 @@ use chassis::Chassis;
 use chassis::http::{Answer, Body, IdempotencyKey, Paging, Path, Problem, Query};
 use contracts::api::{Affected, NewReceipt, Page, ReservationRecord, Stock, StockRecord};
 use contracts::{OrderId, Sku};
-use sagabus::{Context, Requests};
+use sagabus::{Bus, Context, Requests};
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::Inventory;
 use crate::rules::{Input, Receipt};
-use crate::store::{self, RESERVATIONS};
+use crate::store::{self, RESERVATIONS, STOCK};
+use crate::{Inventory, announcer};
 
 pub fn routes(chassis: &Chassis, requests: Requests<Inventory>) -> Router {
     Router::new()
@@ -21,13 +21,13 @@ pub fn routes(chassis: &Chassis, requests: Requests<Inventory>) -> Router {
         .route("/api/stock/{sku}", get(show))
         .route("/api/stock/{sku}/receipts", post(receive).with_state(requests))
         .route("/api/reservations", get(reservations))
-        .route("/internal/announce", post(announce_all))
+        .route("/internal/announce", post(announce_all).with_state(chassis.bus.clone()))
         .route("/internal/revisions", get(revisions))
         .with_state(chassis.bus.pool().clone())
 }
 
 async fn show(State(pool): State<PgPool>, Path(sku): Path<Sku>) -> Answer<Stock> {
-    store::get(&pool, &sku).await?.map(Json).ok_or_else(|| Problem::not_found("product"))
+    STOCK.get(&pool, &sku).await?.map(Json).ok_or_else(|| Problem::not_found("product"))
 }
 
 async fn list(
@@ -58,7 +58,10 @@ async fn reservations(
     State(pool): State<PgPool>,
     Query(paging): Query<Paging<OrderId>>,
 ) -> Answer<Page<ReservationRecord>> {
-    let rows = RESERVATIONS.page(&pool, &paging).await?.into_iter();
+    let rows = RESERVATIONS
+        .page(&pool, &paging.after.unwrap_or(OrderId(Uuid::nil())), paging.fetch())
+        .await?
+        .into_iter();
     let records = rows.map(|(order_id, reservation)| ReservationRecord {
         order_id,
         lines: reservation.lines().to_vec(),
@@ -68,12 +71,8 @@ async fn reservations(
 }
 
 /// Has every level published again, so that a read model can be rebuilt.
-async fn announce_all(State(pool): State<PgPool>) -> Answer<Affected> {
-    let (mut after, mut count) = (String::new(), 0);
-    while let (Some(last), size) = store::unannounce(&pool, &after).await? {
-        (after, count) = (last, count + size as u64);
-    }
-    Ok(Json(Affected { count }))
+async fn announce_all(State(bus): State<Bus>) -> Answer<Affected> {
+    Ok(Json(Affected { count: announcer::announce_all(&bus).await? }))
 }
 
 async fn revisions(State(pool): State<PgPool>) -> Answer<i64> {

@@ -9,51 +9,66 @@ mod lab;
 pub mod rules;
 mod store;
 
+use std::sync::Arc;
+
 use chassis::Chassis;
 use contracts::{Message, ServiceName};
-use sagabus::{Failure, Never, Service};
-use sqlx::PgConnection;
+use sagabus::{Batch, Context, Effects, Failure, Never, Service};
 
-use crate::rules::{Effects, Input, Reply, State};
+use crate::announcer::Announcer;
+use crate::rules::{Input, Reply, State};
 
 pub async fn run() -> anyhow::Result<()> {
     let chassis =
         Chassis::start(ServiceName::Inventory, sqlx::migrate!("../../migrations/inventory"))
             .await?;
-    let mut routes = http::routes(&chassis, chassis.bus.serve(Inventory));
+    let inventory = Inventory::default();
+    let mut routes = http::routes(&chassis, chassis.bus.serve(inventory.clone()));
     if chassis.settings.lab {
-        routes = routes.merge(lab::start(&chassis));
+        routes = routes.merge(lab::start(&chassis, inventory.clone()));
     }
-    tokio::spawn(announcer::run(chassis.bus.clone()));
+    tokio::spawn(inventory.announcer.run(chassis.bus.clone()));
     chassis.serve_internal(routes).await
 }
 
-struct Inventory;
+#[derive(Clone, Default)]
+pub struct Inventory {
+    announcer: Arc<Announcer>,
+}
 
 impl Service for Inventory {
     type Message = Message;
-    type Promise = Never;
+    type Timer = Never;
+    type Call = Never;
     type Input = Input;
     type State = State;
     type Reply = Reply;
 
-    fn hear(message: Message) -> Option<Input> {
-        rules::hear(message)
+    fn on_message(&self, message: Message, context: &mut Context) -> Option<Input> {
+        let (order_id, command) = rules::from_message(message)?;
+        context.correlation_id = order_id.0;
+        Some(Input::Order(order_id, command))
     }
 
-    async fn keep(&self, promise: Never) -> Result<Input, Failure> {
-        match promise {}
+    async fn load(&self, batch: &mut Batch<'_>, inputs: &[&Input]) -> Result<State, Failure> {
+        Ok(store::load(batch, inputs).await?)
     }
 
-    async fn load(&self, tx: &mut PgConnection, inputs: &[&Input]) -> Result<State, Failure> {
-        Ok(store::load(tx, inputs).await?)
-    }
-
-    fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result<Reply, Failure> {
+    fn decide(
+        &self,
+        state: &mut State,
+        input: &Input,
+        effects: &mut Effects,
+    ) -> Result<Reply, Failure> {
         rules::decide(state, input, effects)
     }
 
-    async fn save(&self, tx: &mut PgConnection, state: &State) -> Result<(), Failure> {
-        Ok(store::save(tx, state).await?)
+    async fn save(&self, batch: &mut Batch<'_>, state: &State) -> Result<(), Failure> {
+        store::save(batch, state);
+        Ok(())
+    }
+
+    fn committed(&self, state: &State) {
+        self.announcer.note(state.stock.changes().map(|(sku, ..)| sku.clone()));
     }
 }

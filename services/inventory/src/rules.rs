@@ -2,11 +2,10 @@
 
 use contracts::api::Stock;
 use contracts::{Line, Message, OrderId, Sku, Units};
-use sagabus::{Failure, Never, Rows};
+use sagabus::{Compensable, Effects, Failure, Permanent, Rows};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
-
-pub type Effects = sagabus::Effects<Message, Never>;
+use uuid::Uuid;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -22,13 +21,33 @@ pub enum Reservation {
     Tombstone,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Compensable for Reservation {
+    type Answer = Message;
+
+    const TOMBSTONE: Self = Self::Tombstone;
+
+    fn answer(&self, order: Uuid) -> Option<Message> {
+        let order_id = OrderId(order);
+        Some(match self {
+            Self::Held(_) => Message::StockReserved { order_id },
+            Self::Refused { short } => Message::StockRefused { order_id, short: short.clone() },
+            Self::Sold(_) => Message::StockCommitted { order_id },
+            Self::Released(_) | Self::Tombstone => Message::StockReleased { order_id },
+        })
+    }
+
+    fn is_compensating(&self) -> bool {
+        matches!(self, Self::Released(_) | Self::Tombstone)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
 pub struct Receipt {
     pub sku: Sku,
     pub quantity: Units,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct State {
     pub reservations: Rows<OrderId, Reservation>,
     pub stock: Rows<Sku, Stock>,
@@ -36,6 +55,7 @@ pub struct State {
     pub receipts: Rows<String, Receipt>,
 }
 
+#[derive(Debug)]
 pub enum Input {
     Order(OrderId, Command),
     Receive { key: String, receipt: Receipt },
@@ -51,19 +71,15 @@ pub enum Command {
 /// The stock after a receipt. None for a message, and for a key that was used for another receipt.
 pub type Reply = Option<Stock>;
 
-pub fn hear(message: Message) -> Option<Input> {
+pub fn from_message(message: Message) -> Option<(OrderId, Command)> {
     use Message::*;
 
     Some(match message {
         OrderPlaced { order_id, lines, .. } | ReserveStock { order_id, lines } => {
-            Input::Order(order_id, Command::Reserve(lines))
+            (order_id, Command::Reserve(lines))
         }
-        OrderConfirmed { order_id, .. } | CommitStock { order_id } => {
-            Input::Order(order_id, Command::Commit)
-        }
-        OrderCancelled { order_id, .. } | ReleaseStock { order_id } => {
-            Input::Order(order_id, Command::Release)
-        }
+        OrderConfirmed { order_id, .. } | CommitStock { order_id } => (order_id, Command::Commit),
+        OrderCancelled { order_id, .. } | ReleaseStock { order_id } => (order_id, Command::Release),
         _ => return None,
     })
 }
@@ -72,60 +88,52 @@ pub fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result
     match input {
         Input::Receive { key, receipt } => Ok(state.receive(key, receipt)),
         Input::Order(order_id, command) => {
-            let (reservation, answer) = state.obey(*order_id, command)?;
+            let reservation =
+                state.obey(state.reservations.get(order_id).cloned(), command, effects)?;
             state.reservations.put(*order_id, reservation);
-            effects.messages.extend(answer);
             Ok(None)
         }
     }
 }
 
 impl State {
-    /// The reservation's next state, and the answer. A repeated command gets its answer again.
     fn obey(
         &mut self,
-        order_id: OrderId,
+        reservation: Option<Reservation>,
         command: &Command,
-    ) -> Result<(Reservation, Option<Message>), Failure> {
+        effects: &mut Effects,
+    ) -> Result<Reservation, Permanent> {
         use Command::*;
-        use Message::*;
         use Reservation::*;
 
-        Ok(match (self.reservations.get(&order_id).cloned(), command) {
-            (None, Reserve(lines)) => match self.short_of(lines) {
-                short if short.is_empty() => {
-                    self.shift(lines, |stock| (&mut stock.available, &mut stock.reserved));
-                    (Held(lines.clone()), Some(StockReserved { order_id }))
-                }
-                short => (Refused { short: short.clone() }, Some(StockRefused { order_id, short })),
-            },
-            (Some(held @ Held(_)), Reserve(_)) => (held, Some(StockReserved { order_id })),
-            (Some(Refused { short }), Reserve(_)) => {
-                (Refused { short: short.clone() }, Some(StockRefused { order_id, short }))
+        Ok(match (reservation, command) {
+            (reservation, Reserve(lines)) => {
+                Reservation::act(reservation, effects, |_| match self.short_of(lines) {
+                    short if short.is_empty() => {
+                        self.shift(lines, |stock| (&mut stock.available, &mut stock.reserved));
+                        Held(lines.clone())
+                    }
+                    short => Refused { short },
+                })
             }
-            (Some(over @ (Sold(_) | Released(_) | Tombstone)), Reserve(_)) => (over, None),
 
             (Some(Held(lines)), Commit) => {
                 self.shift(&lines, |stock| (&mut stock.reserved, &mut stock.sold));
-                (Sold(lines), Some(StockCommitted { order_id }))
+                Sold(lines).answered(effects)
             }
-            (Some(sold @ Sold(_)), Commit) => (sold, Some(StockCommitted { order_id })),
-
-            (Some(Held(lines)), Release) => {
-                self.shift(&lines, |stock| (&mut stock.reserved, &mut stock.available));
-                (Released(lines), Some(StockReleased { order_id }))
-            }
-            (Some(empty @ (Refused { .. } | Released(_) | Tombstone)), Release) => {
-                (empty, Some(StockReleased { order_id }))
-            }
-            // The undo overtook its action. Remember that, so that the late Reserve takes nothing.
-            (None, Release) => (Tombstone, Some(StockReleased { order_id })),
-
+            (Some(sold @ Sold(_)), Commit) => sold.answered(effects),
             // An order never changes its mind, and is confirmed only while its stock is held.
-            (None | Some(Refused { .. } | Released(_) | Tombstone), Commit) => {
-                return Err("no stock is held to sell".into());
+            (_, Commit) => return Err(Permanent::new("no stock is held to sell")),
+            (Some(Sold(_)), Release) => return Err(Permanent::new("the stock is already sold")),
+
+            (reservation, Release) => {
+                Reservation::compensate(reservation, effects, |reservation, _| {
+                    self.shift(reservation.lines(), |stock| {
+                        (&mut stock.reserved, &mut stock.available)
+                    });
+                    Released(reservation.lines().to_vec())
+                })
             }
-            (Some(Sold(_)), Release) => return Err("the stock is already sold".into()),
         })
     }
 

@@ -1,109 +1,70 @@
-//! The checkout as one state machine.
+//! The checkout as two lists of steps.
 
 use contracts::{Charge, Line, Message, OrderId, Reason, Style};
-use sagabus::{Failure, Never, Rows};
+use sagabus::{Saga, Step};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use strum::IntoStaticStr;
 
-pub type Effects = sagabus::Effects<Message, Never>;
-pub type State = Rows<OrderId, Saga>;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Saga {
-    /// `orchestration` reserves first, and keeps the charge for later.
-    Reserving(Charge),
-    /// `parallel` asks for both at once.
-    AwaitingBoth,
-    AwaitingStock,
-    AwaitingPayment,
-    /// It has asked the order to confirm or to cancel.
-    AwaitingOutcome,
-    Confirmed,
-    Cancelled,
+/// What `OrderPlaced` says. If `OrderCancelled` overtakes it, only the id and the reason are known.
+#[derive(Serialize, Deserialize)]
+pub struct Checkout {
+    order_id: OrderId,
+    lines: Option<Vec<Line>>,
+    charge: Option<Charge>,
+    reason: Option<Reason>,
 }
 
-pub struct Input {
-    pub order_id: OrderId,
-    pub news: News,
+pub fn checkout() -> Saga<Checkout> {
+    let in_sequence = saga().step(reserve()).step(charge()).pivot(confirm()).step(commit());
+    let in_parallel = saga().step(reserve()).and(charge()).pivot(confirm()).step(commit());
+    in_sequence.for_label(Style::Parallel.into(), in_parallel)
 }
 
-pub enum News {
-    Placed { style: Style, lines: Vec<Line>, charge: Charge },
-    Reserved,
-    Paid,
-    Refused(Reason),
-    OrderConfirmed,
-    OrderCancelled,
+/// The order owns the deadline. It is settled only when it has heard of both compensations.
+fn saga() -> Saga<Checkout> {
+    let saga = Saga::new("checkout", "OrderPlaced").or_start_on("OrderCancelled").compensate_all();
+    // The payment method is not kept for longer than it is needed.
+    saga.on_end(|checkout: &mut Checkout, _| {
+        checkout.charge = None;
+        None::<Message>
+    })
 }
 
-pub fn hear(message: Message) -> Option<Input> {
-    let (order_id, news) = match message {
-        Message::OrderPlaced { order_id, saga, lines, charge } => {
-            (order_id, News::Placed { style: saga, lines, charge })
-        }
-        Message::StockReserved { order_id } => (order_id, News::Reserved),
-        Message::PaymentSucceeded { order_id } => (order_id, News::Paid),
-        Message::StockRefused { order_id, .. } => (order_id, News::Refused(Reason::OutOfStock)),
-        Message::PaymentDeclined { order_id, .. } => {
-            (order_id, News::Refused(Reason::PaymentDeclined))
-        }
-        Message::OrderConfirmed { order_id, .. } => (order_id, News::OrderConfirmed),
-        Message::OrderCancelled { order_id, .. } => (order_id, News::OrderCancelled),
-        _ => return None,
-    };
-    Some(Input { order_id, news })
+fn reserve() -> Step<Checkout> {
+    Step::send("ReserveStock", |it: &Checkout| {
+        Some(Message::ReserveStock { order_id: it.order_id, lines: it.lines.clone()? })
+    })
+    .until("StockReserved")
+    .refused_by("StockRefused")
+    .on_refusal(|it, _: IgnoredAny| it.reason = Some(Reason::OutOfStock))
+    .compensate(tell("ReleaseStock", |order_id| Message::ReleaseStock { order_id }))
 }
 
-pub fn decide(
-    sagas: &mut State,
-    &Input { order_id, ref news }: &Input,
-    effects: &mut Effects,
-) -> Result<(), Failure> {
-    use Message::{
-        CancelOrder, ChargePayment, CommitStock, ConfirmOrder, ReleaseStock, ReserveStock,
-        ReversePayment,
-    };
-    use News::*;
-    use Saga::*;
+fn charge() -> Step<Checkout> {
+    Step::send("ChargePayment", |it: &Checkout| {
+        Some(Message::ChargePayment { order_id: it.order_id, charge: it.charge.clone()? })
+    })
+    .until("PaymentSucceeded")
+    .refused_by("PaymentDeclined")
+    .on_refusal(|it, _: IgnoredAny| it.reason = Some(Reason::PaymentDeclined))
+    .compensate(tell("ReversePayment", |order_id| Message::ReversePayment { order_id }))
+}
 
-    let (next, commands) = match (sagas.get(&order_id), news) {
-        (None, Placed { style, lines, charge }) => {
-            let (reserve, charge) =
-                (ReserveStock { order_id, lines: lines.clone() }, charge.clone());
-            match style {
-                Style::Parallel => {
-                    (AwaitingBoth, vec![reserve, ChargePayment { order_id, charge }])
-                }
-                _ => (Reserving(charge), vec![reserve]),
-            }
-        }
-        (Some(Reserving(charge)), Reserved) => {
-            (AwaitingPayment, vec![ChargePayment { order_id, charge: charge.clone() }])
-        }
-        (Some(AwaitingBoth), Reserved) => (AwaitingPayment, vec![]),
-        (Some(AwaitingBoth), Paid) => (AwaitingStock, vec![]),
-        (Some(AwaitingStock), Reserved) | (Some(AwaitingPayment), Paid) => {
-            (AwaitingOutcome, vec![ConfirmOrder { order_id }])
-        }
-        (Some(Reserving(_) | AwaitingBoth | AwaitingStock | AwaitingPayment), &Refused(reason)) => {
-            (AwaitingOutcome, vec![CancelOrder { order_id, reason }])
-        }
+/// The order decides. It may cancel itself at any time before it confirms, which undoes the rest.
+fn confirm() -> Step<Checkout> {
+    let cancel = Step::send("CancelOrder", |it: &Checkout| {
+        Some(Message::CancelOrder { order_id: it.order_id, reason: it.reason? })
+    });
+    tell("ConfirmOrder", |order_id| Message::ConfirmOrder { order_id })
+        .until("OrderConfirmed")
+        .compensate(cancel.until("OrderCancelled"))
+}
 
-        // The outcome is acted on in any state, even before OrderPlaced, and again at every repeat.
-        (_, OrderConfirmed) => (Confirmed, vec![CommitStock { order_id }]),
-        (_, OrderCancelled) => {
-            (Cancelled, vec![ReleaseStock { order_id }, ReversePayment { order_id }])
-        }
+/// Inventory answers the order, which repeats its outcome until it has that answer.
+fn commit() -> Step<Checkout> {
+    tell("CommitStock", |order_id| Message::CommitStock { order_id })
+}
 
-        // A repeat, or news that the outcome has overtaken.
-        (Some(_), Placed { .. } | Reserved | Paid | Refused(_)) => return Ok(()),
-        (None, Reserved | Paid | Refused(_)) => {
-            return Err("an answer to a command that was never sent".into());
-        }
-    };
-    effects.messages.extend(commands);
-    sagas.put(order_id, next);
-    Ok(())
+fn tell(name: &'static str, message: fn(OrderId) -> Message) -> Step<Checkout> {
+    Step::send(name, move |it: &Checkout| Some(message(it.order_id)))
 }

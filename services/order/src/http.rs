@@ -1,6 +1,7 @@
 //! The routes of orders. They parse, submit an input, and answer.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -21,11 +22,11 @@ use serde::Deserialize;
 use crate::admission::Admission;
 use crate::naive::NaiveCheckout;
 use crate::pricing::{Placement, Refusal};
-use crate::rules::{Happening, Input, Order};
+use crate::rules::{Event, Input, Order};
 use crate::waiting::Waiters;
 use crate::{Orders, store};
 
-struct Desk {
+struct App {
     chassis: Chassis,
     requests: Requests<Orders>,
     waiters: Arc<Waiters>,
@@ -39,7 +40,7 @@ pub fn routes(
     waiters: Arc<Waiters>,
 ) -> anyhow::Result<Router> {
     let naive = chassis.settings.lab.then(|| NaiveCheckout::new(chassis)).transpose()?;
-    let desk = Desk {
+    let app = App {
         chassis: chassis.clone(),
         requests,
         waiters,
@@ -51,25 +52,25 @@ pub fn routes(
         .route("/api/orders/{id}", get(show))
         .route("/api/orders/{id}/cancel", post(cancel))
         .route("/api/throughput", get(throughput))
-        .with_state(Arc::new(desk)))
+        .with_state(Arc::new(app)))
 }
 
 async fn place(
-    State(desk): State<Arc<Desk>>,
+    State(app): State<Arc<App>>,
     IdempotencyKey(key): IdempotencyKey,
     Wait(wait): Wait,
     Body(request): Body<NewOrder>,
 ) -> Result<impl IntoResponse, Problem> {
     let placement = Placement::new(OrderId::generate(), key, request)?;
-    let order = match (placement.saga, &desk.naive) {
+    let order = match (placement.saga, &app.naive) {
         (Style::Naive, Some(naive)) => naive.run(placement).await?,
         (Style::Naive, None) => {
             return Err(Problem::invalid("saga", "naive is offered in lab mode only"));
         }
         (saga, _) => {
-            desk.admission.admit(&placement).await?;
+            app.admission.admit(&placement).await?;
             let context = Context::new(placement.id.0).labelled(saga.to_string());
-            desk.requests.submit("PlaceOrder", Input::Place(placement), context).await??
+            app.requests.submit("PlaceOrder", Input::Place(placement), context).await??
         }
     };
     get_active_span(|span| {
@@ -80,51 +81,51 @@ async fn place(
             ]);
         }
     });
-    let order = desk.waiters.until_decided(order, wait).await;
+    let order = app.until_decided(order, wait).await;
     Ok((
         StatusCode::ACCEPTED,
         [(LOCATION, format!("/api/orders/{}", order.id))],
-        Json(desk.present(order)),
+        Json(app.present(order)),
     ))
 }
 
 async fn show(
-    State(desk): State<Arc<Desk>>,
+    State(app): State<Arc<App>>,
     Path(id): Path<OrderId>,
     Wait(wait): Wait,
 ) -> Answer<api::Order> {
-    let order = desk.find(id).await?;
-    Ok(Json(desk.present(desk.waiters.until_decided(order, wait).await)))
+    let order = app.find(id).await?;
+    Ok(Json(app.present(app.until_decided(order, wait).await)))
 }
 
-async fn cancel(State(desk): State<Arc<Desk>>, Path(id): Path<OrderId>) -> Answer<api::Order> {
-    let mut order = desk.find(id).await?;
+async fn cancel(State(app): State<Arc<App>>, Path(id): Path<OrderId>) -> Answer<api::Order> {
+    let mut order = app.find(id).await?;
     if order.status == Status::Pending {
         // The compensations belong in the order's own trace.
         let context = Context {
             trace: trace_of(&order),
             ..Context::new(id.0).labelled(order.saga.to_string())
         };
-        let input = Input::Happened(id, Happening::Cancel(Reason::CustomerRequest));
-        order = desk.requests.submit("CustomerCancels", input, context).await??;
+        let input = Input::Event(id, Event::Cancel(Reason::CustomerRequest));
+        order = app.requests.submit("CustomerCancels", input, context).await??;
     }
     match order.status {
         Status::Confirmed => {
             Err(Problem::new(StatusCode::CONFLICT, "the order is confirmed, and that is final"))
         }
-        _ => Ok(Json(desk.present(order))),
+        _ => Ok(Json(app.present(order))),
     }
 }
 
 async fn list(
-    State(desk): State<Arc<Desk>>,
+    State(app): State<Arc<App>>,
     Query(filter): Query<OrderFilter>,
     Query(paging): Query<Paging<OrderId>>,
 ) -> Answer<Page<api::Order>> {
-    let orders = store::list(desk.chassis.bus.pool(), &filter, &paging).await?;
+    let orders = store::list(app.chassis.bus.pool(), &filter, &paging).await?;
     let with_key = |order: Order| api::Order {
         idempotency_key: Some(order.idempotency_key.clone()),
-        ..desk.present(order)
+        ..app.present(order)
     };
     Ok(paging.page(orders.into_iter().map(with_key), |order| order.id))
 }
@@ -135,19 +136,29 @@ struct Window {
 }
 
 async fn throughput(
-    State(desk): State<Arc<Desk>>,
+    State(app): State<Arc<App>>,
     Query(window): Query<Window>,
 ) -> Answer<Page<Throughput>> {
     let seconds = window.seconds.unwrap_or(1).clamp(1, 60);
     Ok(Json(Page {
-        items: store::throughput(desk.chassis.bus.pool(), seconds.into()).await?,
+        items: store::throughput(app.chassis.bus.pool(), seconds.into()).await?,
         next: None,
     }))
 }
 
-impl Desk {
+impl App {
     async fn find(&self, id: OrderId) -> Result<Order, Problem> {
-        store::get(self.chassis.bus.pool(), id).await?.ok_or_else(|| Problem::not_found("order"))
+        store::ORDERS
+            .get(self.chassis.bus.pool(), &id)
+            .await?
+            .ok_or_else(|| Problem::not_found("order"))
+    }
+
+    /// The order once it is decided, or as it was if `wait` runs out or the service stops.
+    async fn until_decided(&self, order: Order, wait: Duration) -> Order {
+        let waiting =
+            self.chassis.stopping.run_until_cancelled(self.waiters.until_decided(&order, wait));
+        waiting.await.flatten().unwrap_or(order)
     }
 
     fn present(&self, order: Order) -> api::Order {

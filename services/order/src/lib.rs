@@ -17,62 +17,71 @@ use std::sync::Arc;
 
 use chassis::Chassis;
 use contracts::{Message, ServiceName};
-use sagabus::{Bus, Failure, Service};
-use sqlx::PgConnection;
+use sagabus::{Batch, Context, Failure, Health, Never, Service};
 
 use crate::metrics::Metrics;
-use crate::rules::{Effects, Happening, Input, Promise, Reply, State};
+use crate::rules::{Effects, Event, Input, Reply, State, Timer};
 use crate::waiting::Waiters;
 
 pub async fn run() -> anyhow::Result<()> {
     let chassis =
         Chassis::start(ServiceName::Order, sqlx::migrate!("../../migrations/order")).await?;
-    let waiters = Waiters::start(&chassis);
-    let requests = chassis.bus.serve(Orders {
-        bus: chassis.bus.clone(),
-        waiters: waiters.clone(),
-        metrics: Metrics::new(),
-    });
-    let routes = http::routes(&chassis, requests, waiters)?.merge(products::routes(&chassis));
+    let orders = Orders { health: chassis.bus.health().clone(), ..Orders::default() };
+    let waiters = orders.waiters.clone();
+    tokio::spawn(waiters.clone().poll(chassis.bus.pool().clone()));
+    let routes = http::routes(&chassis, chassis.bus.serve(orders), waiters)?;
+    let routes = routes.merge(products::routes(&chassis));
     chassis.serve_internal(routes).await
 }
 
-struct Orders {
-    bus: Bus,
+#[derive(Default)]
+pub struct Orders {
+    health: Health,
     waiters: Arc<Waiters>,
     metrics: Metrics,
 }
 
 impl Service for Orders {
     type Message = Message;
-    type Promise = Promise;
+    type Timer = Timer;
+    type Call = Never;
     type Input = Input;
     type State = State;
     type Reply = Reply;
 
-    fn hear(message: Message) -> Option<Input> {
-        rules::hear(message)
+    fn on_message(&self, message: Message, context: &mut Context) -> Option<Input> {
+        let (order_id, event) = rules::from_message(message)?;
+        context.correlation_id = order_id.0;
+        Some(Input::Event(order_id, event))
     }
 
-    async fn keep(&self, promise: Promise) -> Result<Input, Failure> {
-        Ok(match promise {
-            Promise::RepeatOutcome { order_id, repeats } if !self.bus.is_sending() => {
-                Input::Happened(order_id, Happening::Lull { repeats })
+    fn on_timer(&self, timer: Timer) -> Option<Input> {
+        Some(match timer {
+            Timer::RepeatOutcome { order_id } if !self.health.is_sending() => {
+                Input::Event(order_id, Event::ReminderDuringOutage)
             }
-            promise => promise.into(),
+            Timer::Deadline { order_id } | Timer::RepeatOutcome { order_id } => {
+                Input::Event(order_id, Event::Reminder)
+            }
         })
     }
 
-    async fn load(&self, tx: &mut PgConnection, inputs: &[&Input]) -> Result<State, Failure> {
-        Ok(store::load(tx, inputs).await?)
+    async fn load(&self, batch: &mut Batch<'_>, inputs: &[&Input]) -> Result<State, Failure> {
+        Ok(store::load(batch, inputs).await?)
     }
 
-    fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result<Reply, Failure> {
+    fn decide(
+        &self,
+        state: &mut State,
+        input: &Input,
+        effects: &mut Effects,
+    ) -> Result<Reply, Failure> {
         rules::decide(state, input, effects)
     }
 
-    async fn save(&self, tx: &mut PgConnection, state: &State) -> Result<(), Failure> {
-        Ok(store::save(tx, &state.orders).await?)
+    async fn save(&self, batch: &mut Batch<'_>, state: &State) -> Result<(), Failure> {
+        store::save(batch, state);
+        Ok(())
     }
 
     fn committed(&self, state: &State) {

@@ -14,8 +14,8 @@ pub struct Metrics {
     time_to_settle: Histogram<f64>,
 }
 
-impl Metrics {
-    pub fn new() -> Self {
+impl Default for Metrics {
+    fn default() -> Self {
         let meter = global::meter("sagashop");
         let time = |name, about| {
             meter
@@ -34,7 +34,9 @@ impl Metrics {
             time_to_settle: time("sagashop.order.settle", "From placed to settled"),
         }
     }
+}
 
+impl Metrics {
     pub fn record(&self, before: Option<&Order>, order: &Order) {
         let saga = KeyValue::new("saga", <&str>::from(order.saga));
         if let (None, Some(at)) = (before.and_then(|before| before.decided_at), order.decided_at) {

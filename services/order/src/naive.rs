@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use chassis::http::{Problem, Upstream};
 use chassis::{Chassis, telemetry};
-use chrono::Utc;
 use contracts::api::{Settlement, Status};
 use contracts::{CURRENCY, Message, Reason, ServiceName};
-use sagabus::Context;
+use sagabus::{Batch, Context, Effects, Failure, Never, Requests, Service};
 
 use crate::pricing::Placement;
-use crate::rules::{Input, Order};
+use crate::rules::{Input, Order, Reply, State};
 use crate::store;
 
 const CHARGE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -20,6 +19,7 @@ pub struct NaiveCheckout {
     chassis: Chassis,
     inventory: Upstream,
     client: reqwest::Client,
+    orders: Requests<NaiveOrders>,
 }
 
 impl NaiveCheckout {
@@ -29,26 +29,21 @@ impl NaiveCheckout {
             chassis: chassis.clone(),
             inventory: chassis.upstream(ServiceName::Inventory)?,
             client,
+            orders: chassis.bus.serve(NaiveOrders),
         })
     }
 
     pub async fn run(&self, placement: Placement) -> Result<Order, Problem> {
-        let pool = self.chassis.bus.pool();
-        let mut state =
-            store::load(&mut *pool.acquire().await?, &[&Input::Place(placement.clone())]).await?;
-        if let Some(earlier) = state.placed_with(&placement.key) {
-            return Ok(placement.repeating(earlier.clone())?);
+        let (context, place) = (Context::new(placement.id.0), || Input::Place(placement.clone()));
+        let order = self.orders.submit("PriceOrder", (place(), None), context.clone()).await??;
+        if order.id != placement.id {
+            return Ok(order);
         }
-        let order = placement.price(
-            &state.prices,
-            Utc::now(),
-            Context::new(placement.id.0).trace.parent,
-        )?;
 
         let reason = self.check_out(&order, &placement).await.err();
 
         let status = if reason.is_some() { Status::Cancelled } else { Status::Confirmed };
-        let now = Some(Utc::now());
+        let now = Some(self.chassis.bus.now());
         let order = Order {
             status,
             reason,
@@ -57,10 +52,8 @@ impl NaiveCheckout {
             settlement: Settlement::Done,
             ..order
         };
-        state.orders.put(order.id, order.clone());
-        let saved = async { store::save(&mut *pool.acquire().await?, &state.orders).await };
-        saved.await.map_err(|_| Problem::unknown_outcome("the order could not be stored"))?;
-        Ok(order)
+        let stored = self.orders.submit("StoreOrder", (place(), Some(order)), context).await;
+        Ok(stored.map_err(|_| Problem::unknown_outcome("the order could not be stored"))??)
     }
 
     async fn check_out(&self, order: &Order, placement: &Placement) -> Result<(), Reason> {
@@ -102,5 +95,54 @@ impl NaiveCheckout {
             Err(error) if error.is_timeout() => Err(Reason::DeadlinePassed),
             _ => Err(Reason::PaymentDeclined),
         }
+    }
+}
+
+/// Prices a request; or, given the finished order too, stores that.
+struct NaiveOrders;
+
+impl Service for NaiveOrders {
+    type Message = Never;
+    type Timer = Never;
+    type Call = Never;
+    type Input = (Input, Option<Order>);
+    type State = State;
+    type Reply = Reply;
+
+    fn name(&self) -> &'static str {
+        "naive"
+    }
+
+    fn on_message(&self, message: Never, _: &mut Context) -> Option<Self::Input> {
+        match message {}
+    }
+
+    async fn load(&self, batch: &mut Batch<'_>, inputs: &[&Self::Input]) -> Result<State, Failure> {
+        Ok(store::load(batch, &sagabus::column(inputs, |input| &input.0)).await?)
+    }
+
+    fn decide(
+        &self,
+        state: &mut State,
+        input: &Self::Input,
+        effects: &mut Effects,
+    ) -> Result<Reply, Failure> {
+        let (Input::Place(placement), finished) = input else { return Err("not an order".into()) };
+        Ok(match (state.placed_with(&placement.key), finished) {
+            (Some(earlier), _) => placement.repeating(earlier.clone()),
+            (None, None) => {
+                placement.price(&state.prices, effects.now, effects.context.trace.parent.clone())
+            }
+            (None, Some(order)) => {
+                state.placed.put(placement.key.clone(), order.clone());
+                state.orders.put(order.id, order.clone());
+                Ok(order.clone())
+            }
+        })
+    }
+
+    async fn save(&self, batch: &mut Batch<'_>, state: &State) -> Result<(), Failure> {
+        store::save(batch, state);
+        Ok(())
     }
 }

@@ -5,15 +5,21 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use contracts::api::{Item, NewOrder, Settlement, Status};
 use contracts::{DeadlineSeconds, Line, Money, OrderId, PaymentMethod, Quantity, Sku, Style};
+use sagabus::Rows;
 use sha2::{Digest, Sha256};
 
 use crate::rules::Order;
 
-/// The price of each product that is for sale.
-pub type Prices = BTreeMap<Sku, Money>;
+pub type Prices = Rows<Sku, Price>;
+
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+pub struct Price {
+    pub price: Money,
+    pub retired: bool,
+}
 
 /// A request in its one canonical form, with its id made before any retry.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Placement {
     pub id: OrderId,
     pub key: String,
@@ -84,8 +90,8 @@ impl Placement {
         now: DateTime<Utc>,
         traceparent: Option<String>,
     ) -> Result<Order, Refusal> {
-        let item = |Line { sku, quantity }: &Line| match prices.get(sku) {
-            Some(&unit_price) => Ok(Item { sku: sku.clone(), quantity: *quantity, unit_price }),
+        let item = |Line { sku, quantity }: &Line| match prices.get(sku).filter(|it| !it.retired) {
+            Some(it) => Ok(Item { sku: sku.clone(), quantity: *quantity, unit_price: it.price }),
             None => refuse(
                 "items",
                 format!("unknown SKU {sku}: no such product is for sale (letter case matters)"),

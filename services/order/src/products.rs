@@ -66,7 +66,6 @@ async fn edit(
     )
     .await?;
     tx.commit().await.map_err(|_| Problem::unknown_outcome("the database did not answer"))?;
-    bus.wake();
     Ok(with_etag(product))
 }
 
@@ -83,7 +82,6 @@ async fn announce_all(State(bus): State<Bus>) -> Answer<Affected> {
         bus.publish(&mut tx, &Message::ProductsChanged { products }, &Context::new(Uuid::now_v7()))
             .await?;
         tx.commit().await?;
-        bus.wake();
     }
 }
 

@@ -1,20 +1,19 @@
 //! An order's life: pending, then confirmed or cancelled for good, then settled.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, TimeDelta, Utc};
 use contracts::api::{Item, Settlement, Status};
 use contracts::{Charge, Message, Money, OrderId, Reason, Style};
-use sagabus::{Failure, Rows};
+use sagabus::{Failure, Permanent, Rows};
 use serde::{Deserialize, Serialize};
 
 use crate::pricing::{Placement, Prices, Refusal};
 
-/// Each order has one promise: its deadline, which lives on as a reminder until it is settled.
+/// Each order has one timer: its deadline, which lives on as a reminder until it is settled.
 const REMINDER: &str = "reminder";
-const LONGEST_REPEAT_SECONDS: i64 = 300;
+const FIRST_PAUSE: TimeDelta = TimeDelta::seconds(2);
+const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(5);
 
-pub type Effects = sagabus::Effects<Message, Promise>;
+pub type Effects = sagabus::Effects<Timer>;
 pub type Reply = Result<Order, Refusal>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, sqlx::FromRow)]
@@ -39,83 +38,75 @@ pub struct Order {
     pub settled_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct State {
     pub orders: Rows<OrderId, Order>,
-    pub by_key: BTreeMap<String, OrderId>,
+    /// By idempotency key.
+    pub placed: Rows<String, Order>,
     pub prices: Prices,
 }
 
 impl State {
-    pub fn placed_with(&self, key: &str) -> Option<&Order> {
-        self.orders.get(self.by_key.get(key)?)
+    pub fn placed_with(&self, key: &String) -> Option<&Order> {
+        self.placed.get(key).map(|placed| self.orders.get(&placed.id).unwrap_or(placed))
     }
 }
 
+#[derive(Debug)]
 pub enum Input {
     Place(Placement),
-    Happened(OrderId, Happening),
+    Event(OrderId, Event),
 }
 
-/// A `Lull` is a `Reminder` that comes while the broker is away.
 #[derive(Clone, Copy, Debug)]
-pub enum Happening {
+pub enum Event {
     Confirm,
     Cancel(Reason),
-    Reminder { repeats: u32 },
-    Lull { repeats: u32 },
+    Reminder,
+    /// A reminder that comes while the broker is away.
+    ReminderDuringOutage,
     StockCommitted,
     StockReleased,
     PaymentReversed,
     ReversalFailed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data")]
-pub enum Promise {
+pub enum Timer {
     Deadline { order_id: OrderId },
-    RepeatOutcome { order_id: OrderId, repeats: u32 },
+    RepeatOutcome { order_id: OrderId },
 }
 
-impl From<Promise> for Input {
-    fn from(promise: Promise) -> Self {
-        match promise {
-            Promise::Deadline { order_id } => {
-                Self::Happened(order_id, Happening::Reminder { repeats: 0 })
-            }
-            Promise::RepeatOutcome { order_id, repeats } => {
-                Self::Happened(order_id, Happening::Reminder { repeats })
-            }
-        }
-    }
-}
-
-pub fn hear(message: Message) -> Option<Input> {
-    let (order_id, happening) = match message {
+pub fn from_message(message: Message) -> Option<(OrderId, Event)> {
+    Some(match message {
         // In choreography a charge follows the reservation, so it stands for both.
         Message::PaymentSucceeded { order_id } | Message::ConfirmOrder { order_id } => {
-            (order_id, Happening::Confirm)
+            (order_id, Event::Confirm)
         }
-        Message::StockRefused { order_id, .. } => (order_id, Happening::Cancel(Reason::OutOfStock)),
+        Message::StockRefused { order_id, .. } => (order_id, Event::Cancel(Reason::OutOfStock)),
         Message::PaymentDeclined { order_id, .. } => {
-            (order_id, Happening::Cancel(Reason::PaymentDeclined))
+            (order_id, Event::Cancel(Reason::PaymentDeclined))
         }
-        Message::CancelOrder { order_id, reason } => (order_id, Happening::Cancel(reason)),
-        Message::StockCommitted { order_id } => (order_id, Happening::StockCommitted),
-        Message::StockReleased { order_id } => (order_id, Happening::StockReleased),
-        Message::PaymentReversed { order_id, .. } => (order_id, Happening::PaymentReversed),
-        Message::ReversalFailed { order_id, .. } => (order_id, Happening::ReversalFailed),
+        Message::CancelOrder { order_id, reason } => (order_id, Event::Cancel(reason)),
+        Message::StockCommitted { order_id } => (order_id, Event::StockCommitted),
+        Message::StockReleased { order_id } => (order_id, Event::StockReleased),
+        Message::PaymentReversed { order_id, .. } => (order_id, Event::PaymentReversed),
+        Message::ReversalFailed { order_id, .. } => (order_id, Event::ReversalFailed),
         _ => return None,
-    };
-    Some(Input::Happened(order_id, happening))
+    })
 }
 
 pub fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result<Reply, Failure> {
     match input {
         Input::Place(placement) => Ok(place(state, placement, effects)),
-        Input::Happened(id, happening) => {
-            let mut order = state.orders.get(id).ok_or("there is no such order")?.clone();
-            order.follow(*happening, effects)?;
+        Input::Event(id, event) => {
+            let mut order = state
+                .orders
+                .get(id)
+                .ok_or_else(|| Permanent::new("there is no such order"))?
+                .clone();
+            order.follow(*event, effects)?;
             state.orders.put(*id, order.clone());
             Ok(Ok(order))
         }
@@ -139,32 +130,32 @@ fn place(state: &mut State, placement: &Placement, effects: &mut Effects) -> Rep
         lines: placement.lines.clone(),
         charge,
     });
-    effects.schedule(REMINDER, order.deadline, Promise::Deadline { order_id: order.id });
-    state.by_key.insert(placement.key.clone(), order.id);
+    effects.schedule(REMINDER, order.deadline, Timer::Deadline { order_id: order.id });
+    state.placed.put(placement.key.clone(), order.clone());
     state.orders.put(order.id, order.clone());
     Ok(order)
 }
 
 impl Order {
-    fn follow(&mut self, happening: Happening, effects: &mut Effects) -> Result<(), Failure> {
-        use Happening::*;
+    fn follow(&mut self, event: Event, effects: &mut Effects) -> Result<(), Failure> {
+        use Event::*;
         use Status::*;
 
         if self.settlement == Settlement::Done {
             return Ok(());
         }
-        match (self.status, happening) {
+        match (self.status, event) {
             (Pending, Confirm) if effects.now < self.deadline => self.conclude(None, effects),
-            (Pending, Confirm | Reminder { .. }) => {
+            (Pending, Confirm | Reminder) => {
                 self.conclude(Some(Reason::DeadlinePassed), effects);
             }
             (Pending, Cancel(reason)) => self.conclude(Some(reason), effects),
             // The first decision wins. A charge that came too late is undone by OrderCancelled.
             (Confirmed | Cancelled, Confirm | Cancel(_)) => {}
             // Everyone answers every repeat, which heals the loss of any message.
-            (Confirmed | Cancelled, Reminder { .. }) => effects.publish(self.outcome()),
+            (Confirmed | Cancelled, Reminder) => effects.publish(self.outcome()),
             // The outcome is still in the outbox. More copies would only delay the recovery.
-            (_, Lull { .. }) => {}
+            (_, ReminderDuringOutage) => {}
 
             (Confirmed, StockCommitted) | (Cancelled, StockReleased) => self.stock_settled = true,
             (Cancelled, PaymentReversed) => {
@@ -175,22 +166,23 @@ impl Order {
 
             (Pending | Cancelled, StockCommitted)
             | (Pending | Confirmed, StockReleased | PaymentReversed | ReversalFailed) => {
-                return Err(format!(
-                    "{happening:?} cannot happen to an order that is {}",
-                    self.status
-                )
-                .into());
+                let cause = format!("{event:?} cannot happen to an order that is {}", self.status);
+                return Err(Permanent::new(cause).into());
             }
         }
 
         if self.stock_settled && self.money_settled {
             (self.settlement, self.settled_at) = (Settlement::Done, Some(effects.now));
             effects.cancel(REMINDER);
-        } else if let Reminder { repeats } | Lull { repeats } = happening {
-            let pause = TimeDelta::seconds((2 << repeats.min(16)).min(LONGEST_REPEAT_SECONDS));
-            let again =
-                Promise::RepeatOutcome { order_id: self.id, repeats: repeats.saturating_add(1) };
-            effects.schedule(REMINDER, effects.now + pause, again);
+        } else if matches!(event, Reminder | ReminderDuringOutage) {
+            // Each pause is as long as all before it, and a little more.
+            let pause =
+                (effects.now - self.deadline + FIRST_PAUSE).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            effects.schedule(
+                REMINDER,
+                effects.now + pause,
+                Timer::RepeatOutcome { order_id: self.id },
+            );
         }
         Ok(())
     }

@@ -3,101 +3,57 @@
 use chassis::http::Paging;
 use chrono::{DateTime, Utc};
 use contracts::api::{OrderFilter, Settlement, Status, Throughput};
-use contracts::{OrderId, Style};
-use sagabus::{Rows, column};
+use contracts::{OrderId, Sku, Style};
+use sagabus::{Batch, Table};
+use sqlx::PgPool;
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
+use crate::pricing::Price;
 use crate::rules::{Input, Order, State};
 
-pub async fn load(tx: &mut PgConnection, inputs: &[&Input]) -> sqlx::Result<State> {
+pub const ORDERS: Table<OrderId, Order> = Table::<_, Order>::new("orders", "id", |columns| {
+    columns
+        .set("status", |order| order.status)
+        .set("reason", |order| order.reason)
+        .set("decided_at", |order| order.decided_at)
+        .set("stock_settled", |order| order.stock_settled)
+        .set("money_settled", |order| order.money_settled)
+        .set("settlement", |order| order.settlement)
+        .set("settled_at", |order| order.settled_at)
+        .set_once("idempotency_key", |order| &order.idempotency_key)
+        .set_once("request_hash", |order| order.request_hash.as_slice())
+        .set_once("saga", |order| order.saga)
+        .set_once("items", |order| Json(&order.items))
+        .set_once("total", |order| order.total)
+        .set_once("placed_at", |order| order.placed_at)
+        .set_once("deadline", |order| order.deadline)
+        .set_once("traceparent", |order| &order.traceparent);
+})
+.forget_when(|order| order.settlement == Settlement::Done);
+const PLACED: Table<String, Order> =
+    Table::read_only("orders", "idempotency_key").mostly_new().forget_when(|_| true);
+const PRICES: Table<Sku, Price> = Table::read_only("product", "sku");
+
+pub async fn load(batch: &mut Batch<'_>, inputs: &[&Input]) -> sqlx::Result<State> {
     let (mut ids, mut keys, mut skus) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs {
         match input {
-            Input::Happened(id, _) => ids.push(*id),
+            Input::Event(id, _) => ids.push(*id),
             Input::Place(placement) => {
-                keys.push(&placement.key);
-                skus.extend(placement.lines.iter().map(|line| &line.sku));
+                keys.push(placement.key.clone());
+                skus.extend(placement.lines.iter().map(|line| line.sku.clone()));
             }
         }
     }
-
-    let mut state = State::default();
-    let mut orders: Vec<Order> = Vec::new();
-    if !keys.is_empty() {
-        let prices =
-            sqlx::query_as("SELECT sku, price FROM product WHERE sku = ANY($1) AND NOT retired");
-        state.prices = prices.bind(skus).fetch_all(&mut *tx).await?.into_iter().collect();
-        orders = sqlx::query_as("SELECT * FROM orders WHERE idempotency_key = ANY($1)")
-            .bind(keys)
-            .fetch_all(&mut *tx)
-            .await?;
-        state.by_key =
-            orders.iter().map(|order| (order.idempotency_key.clone(), order.id)).collect();
-    }
-    if !ids.is_empty() {
-        // Last, so that a locked row replaces the same row as read by its key.
-        let locked =
-            sqlx::query_as("SELECT * FROM orders WHERE id = ANY($1) ORDER BY id FOR UPDATE");
-        orders.extend(locked.bind(ids).fetch_all(tx).await?);
-    }
-    state.orders = orders.into_iter().map(|order| (order.id, order)).collect();
-    Ok(state)
+    let (prices, placed) = (PRICES.load(batch, skus).await?, PLACED.load(batch, keys).await?);
+    Ok(State { prices, placed, orders: ORDERS.load(batch, ids).await? })
 }
 
-pub async fn save(tx: &mut PgConnection, orders: &Rows<OrderId, Order>) -> sqlx::Result<()> {
-    if let Some(rows) = orders.inserted() {
-        let insert = sqlx::query(
-            "INSERT INTO orders (id, status, reason, decided_at, stock_settled, money_settled, settlement, settled_at,
-                                 idempotency_key, request_hash, saga, items, total, placed_at, deadline, traceparent)
-             SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bool[], $6::bool[],
-                                  $7::text[], $8::timestamptz[], $9::text[], $10::bytea[], $11::text[], $12::jsonb[],
-                                  $13::bigint[], $14::timestamptz[], $15::timestamptz[], $16::text[])",
-        );
-        bind_progress(insert, &rows)
-            .bind(column(&rows, |(_, order)| &order.idempotency_key))
-            .bind(column(&rows, |(_, order)| order.request_hash.as_slice()))
-            .bind(column(&rows, |(_, order)| order.saga))
-            .bind(column(&rows, |(_, order)| Json(&order.items)))
-            .bind(column(&rows, |(_, order)| order.total))
-            .bind(column(&rows, |(_, order)| order.placed_at))
-            .bind(column(&rows, |(_, order)| order.deadline))
-            .bind(column(&rows, |(_, order)| &order.traceparent))
-            .execute(&mut *tx)
-            .await?;
-    }
-    if let Some(rows) = orders.updated() {
-        let update = sqlx::query(
-            "UPDATE orders
-             SET (status, reason, decided_at, stock_settled, money_settled, settlement, settled_at) =
-                 (new.status, new.reason, new.decided_at, new.stock_settled, new.money_settled, new.settlement, new.settled_at)
-             FROM unnest($1::uuid[], $2::text[], $3::text[], $4::timestamptz[], $5::bool[], $6::bool[], $7::text[], $8::timestamptz[])
-                 AS new (id, status, reason, decided_at, stock_settled, money_settled, settlement, settled_at)
-             WHERE orders.id = new.id",
-        );
-        bind_progress(update, &rows).execute(tx).await?;
-    }
-    Ok(())
-}
-
-type Query = sqlx::query::Query<'static, sqlx::Postgres, sqlx::postgres::PgArguments>;
-
-/// Binds the id, and the columns that change.
-fn bind_progress(query: Query, rows: &[(&OrderId, &Order)]) -> Query {
-    query
-        .bind(column(rows, |(_, order)| order.id))
-        .bind(column(rows, |(_, order)| order.status))
-        .bind(column(rows, |(_, order)| order.reason))
-        .bind(column(rows, |(_, order)| order.decided_at))
-        .bind(column(rows, |(_, order)| order.stock_settled))
-        .bind(column(rows, |(_, order)| order.money_settled))
-        .bind(column(rows, |(_, order)| order.settlement))
-        .bind(column(rows, |(_, order)| order.settled_at))
-}
-
-pub async fn get(pool: &PgPool, id: OrderId) -> sqlx::Result<Option<Order>> {
-    sqlx::query_as("SELECT * FROM orders WHERE id = $1").bind(id).fetch_optional(pool).await
+pub fn save(batch: &mut Batch<'_>, state: &State) {
+    PRICES.save(batch, &state.prices);
+    PLACED.save(batch, &state.placed);
+    ORDERS.save(batch, &state.orders);
 }
 
 pub async fn has_key(pool: &PgPool, key: &str) -> sqlx::Result<bool> {

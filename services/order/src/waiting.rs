@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use chassis::Chassis;
 use contracts::OrderId;
 use contracts::api::Status;
+use sqlx::PgPool;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
 
@@ -20,35 +20,22 @@ struct Waiter {
     answer: oneshot::Sender<Order>,
 }
 
+#[derive(Default)]
 pub struct Waiters {
-    chassis: Chassis,
     by_order: Mutex<HashMap<OrderId, Vec<Waiter>>>,
     arrived: Notify,
 }
 
 impl Waiters {
-    pub fn start(chassis: &Chassis) -> Arc<Self> {
-        let waiters = Arc::new(Self {
-            chassis: chassis.clone(),
-            by_order: Mutex::default(),
-            arrived: Notify::new(),
-        });
-        tokio::spawn(waiters.clone().poll());
-        waiters
-    }
-
-    /// The order once it is decided, or as it was if `patience` runs out first.
-    pub async fn until_decided(&self, order: Order, patience: Duration) -> Order {
+    /// The order once it is decided. None if `patience` runs out first, or there is nothing to wait for.
+    pub async fn until_decided(&self, order: &Order, patience: Duration) -> Option<Order> {
         if order.status != Status::Pending || patience.is_zero() {
-            return order;
+            return None;
         }
         let (answer, decided) = oneshot::channel();
         self.lock().entry(order.id).or_default().push(Waiter { since: Instant::now(), answer });
         self.arrived.notify_one();
-        match self.chassis.stopping.run_until_cancelled(timeout(patience, decided)).await {
-            Some(Ok(Ok(decided))) => decided,
-            _ => order,
-        }
+        timeout(patience, decided).await.ok()?.ok()
     }
 
     pub fn tell(&self, order: &Order) {
@@ -60,7 +47,7 @@ impl Waiters {
     }
 
     /// Finds, in one query for everyone, the decisions that another replica made.
-    async fn poll(self: Arc<Self>) {
+    pub async fn poll(self: Arc<Self>, pool: PgPool) {
         loop {
             if self.lock().is_empty() {
                 self.arrived.notified().await;
@@ -68,10 +55,8 @@ impl Waiters {
             sleep(POLL).await;
             let overdue = self.overdue();
             if !overdue.is_empty() {
-                let decided = timeout(
-                    Duration::from_secs(2),
-                    store::decided_among(self.chassis.bus.pool(), &overdue),
-                );
+                let decided =
+                    timeout(Duration::from_secs(2), store::decided_among(&pool, &overdue));
                 decided.await.into_iter().flatten().flatten().for_each(|order| self.tell(&order));
                 // The more there are, the longer they take anyway.
                 sleep(POLL * (overdue.len() / 500) as u32).await;

@@ -6,58 +6,62 @@
 use std::time::Duration;
 
 use contracts::{Charge, OrderId};
-use sagabus::{Failure, Outage};
+use sagabus::Outage;
 
-use crate::rules::{Call, Input, News};
-use crate::stripe::{Error, Intent, IntentStatus, RefundStatus, Stripe};
+use crate::provider::{Error, Intent, IntentStatus, Provider, RefundStatus};
+use crate::rules::{Call, Event};
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 /// How many keys of one refund may be spoilt by stored 500s before an operator is asked.
 const MAX_KEYS: u32 = 20;
 
-pub async fn make(provider: &Stripe, call: Call) -> Result<Input, Failure> {
-    let (order_id, news) = match call {
+pub async fn make(provider: &impl Provider, call: Call) -> Result<Event, Outage> {
+    match call {
         Call::OpenIntent { order_id, charge } => {
-            (order_id, or_refusal(open(provider, order_id, &charge).await, declined)?)
+            or_refusal(open(provider, order_id, &charge).await, declined)
         }
-        Call::ConfirmIntent { order_id, intent } => {
-            (order_id, or_refusal(confirm(provider, &intent).await, declined)?)
+        Call::ConfirmIntent { intent, .. } => {
+            or_refusal(confirm(provider, &intent).await, declined)
         }
         Call::ReverseIntent { order_id, intent, failures } => {
-            let failed = |code| News::UndoFailed {
+            let failed = |code| Event::UndoFailed {
                 earlier_failures: failures,
                 cause: format!("the provider refused the refund ({code})"),
             };
-            (order_id, or_refusal(reverse(provider, order_id, &intent, failures).await, failed)?)
+            // Boxed, like all that is rare, so that the future of every call is not as large as this one's.
+            or_refusal(Box::pin(reverse(provider, order_id, &intent, failures)).await, failed)
         }
-    };
-    Ok(Input { order_id, news })
+    }
 }
 
-/// A refusal is news for the rules. An outage is not: the call is made again.
+/// A refusal is an event for the rules. An outage is not: the call is made again.
 fn or_refusal(
-    outcome: Result<News, Error>,
-    refusal: impl FnOnce(String) -> News,
-) -> Result<News, Outage> {
+    outcome: Result<Event, Error>,
+    refusal: impl FnOnce(String) -> Event,
+) -> Result<Event, Outage> {
     outcome.or_else(|error| match error {
-        Error::Refused { code } => Ok(refusal(code)),
+        Error::Refused { code } | Error::Declined { code } => Ok(refusal(code)),
         Error::Unavailable { outage, .. } => Err(outage),
     })
 }
 
 /// Safe whatever the cause, because the undo that follows looks at the intent itself.
-fn declined(code: String) -> News {
-    News::Refused { code }
+fn declined(code: String) -> Event {
+    Event::Refused { code }
 }
 
-async fn open(provider: &Stripe, order_id: OrderId, charge: &Charge) -> Result<News, Error> {
-    Ok(News::Opened { intent: provider.create_intent(order_id, charge).await?.id })
+async fn open(
+    provider: &impl Provider,
+    order_id: OrderId,
+    charge: &Charge,
+) -> Result<Event, Error> {
+    Ok(Event::Opened { intent: provider.create_intent(order_id, charge).await?.id })
 }
 
-async fn confirm(provider: &Stripe, id: &str) -> Result<News, Error> {
+async fn confirm(provider: &impl Provider, id: &str) -> Result<Event, Error> {
     let (intent, error) = resolve(provider, id, provider.confirm_intent(id).await).await?;
     match intent.status {
-        IntentStatus::Succeeded => Ok(News::Succeeded),
+        IntentStatus::Succeeded => Ok(Event::Succeeded),
         IntentStatus::RequiresPaymentMethod | IntentStatus::Canceled => {
             Ok(declined(intent.decline_code()))
         }
@@ -71,38 +75,39 @@ async fn confirm(provider: &Stripe, id: &str) -> Result<News, Error> {
 }
 
 async fn reverse(
-    provider: &Stripe,
+    provider: &impl Provider,
     order_id: OrderId,
     id: &str,
     failures: u32,
-) -> Result<News, Error> {
+) -> Result<Event, Error> {
     let (intent, error) = resolve(provider, id, provider.cancel_intent(id).await).await?;
     match intent.status {
-        IntentStatus::Canceled => Ok(News::Undone { refunded: false }),
+        IntentStatus::Canceled => Ok(Event::Undone { refunded: false }),
         IntentStatus::Succeeded => {
             refund(provider, order_id, &intent, failures).await?;
-            Ok(News::Undone { refunded: true })
+            Ok(Event::Undone { refunded: true })
         }
         IntentStatus::Processing => Err(not_yet("the charge is still processing")),
         _ => Err(error.unwrap_or_else(|| not_yet("the intent is not cancelled yet"))),
     }
 }
 
-/// Refused, done before, or no answer: after any error, only the intent itself can tell.
+/// Refused, done before, or no answer: after any error but a decline, only the intent itself can tell.
 async fn resolve(
-    provider: &Stripe,
+    provider: &impl Provider,
     id: &str,
     outcome: Result<Intent, Error>,
 ) -> Result<(Intent, Option<Error>), Error> {
     match outcome {
         Ok(intent) => Ok((intent, None)),
-        Err(error) => Ok((provider.retrieve_intent(id).await?, Some(error))),
+        Err(decline @ Error::Declined { .. }) => Err(decline),
+        Err(error) => Ok((Box::pin(provider.retrieve_intent(id)).await?, Some(error))),
     }
 }
 
 /// Succeeds once the whole amount is back with the customer, whoever refunded it.
 async fn refund(
-    provider: &Stripe,
+    provider: &impl Provider,
     order_id: OrderId,
     intent: &Intent,
     failures: u32,

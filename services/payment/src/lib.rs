@@ -5,56 +5,75 @@
 
 mod calls;
 mod http;
+pub mod provider;
 pub mod rules;
 mod stripe;
 
-use chassis::{Chassis, StateTable};
-use contracts::{Message, OrderId, ServiceName};
-use sagabus::{Failure, Service, column};
-use sqlx::PgConnection;
+use chassis::Chassis;
+use contracts::{Message, ServiceName};
+use sagabus::{Context, Failure, Input, Machine, Never};
+use uuid::Uuid;
 
-use crate::rules::{Call, Effects, Input, Payment, State};
+use crate::provider::Provider;
+use crate::rules::{Call, Effects, Event, Payment};
 use crate::stripe::Stripe;
 
-static PAYMENTS: StateTable<OrderId, Payment> = StateTable::new("payment", "order_id");
+const NAME: &str = "payment";
 
 pub async fn run() -> anyhow::Result<()> {
     let chassis =
         Chassis::start(ServiceName::Payment, sqlx::migrate!("../../migrations/payment")).await?;
-    chassis.bus.serve(Payments { provider: Stripe::start(&chassis)? });
+    chassis.bus.run(Payments(Stripe::start(&chassis)?));
     let routes = http::routes(&chassis);
     chassis.serve_internal(routes).await
 }
 
-struct Payments {
-    provider: Stripe,
-}
+pub struct Payments<P>(pub P);
 
-impl Service for Payments {
+impl<P: Provider> Machine for Payments<P> {
+    type State = Payment;
     type Message = Message;
-    type Promise = Call;
-    type Input = Input;
-    type State = State;
-    type Reply = ();
+    type Timer = Never;
+    type Call = Call;
+    type Outcome = Event;
 
-    fn hear(message: Message) -> Option<Input> {
-        rules::hear(message)
+    fn name(&self) -> &'static str {
+        NAME
     }
 
-    async fn keep(&self, call: Call) -> Result<Input, Failure> {
-        calls::make(&self.provider, call).await
+    fn key(&self, message: &Message, _: &Context) -> Option<Uuid> {
+        rules::from_message(message).map(|(order_id, _)| order_id.0)
     }
 
-    async fn load(&self, tx: &mut PgConnection, inputs: &[&Input]) -> Result<State, Failure> {
-        Ok(PAYMENTS.load(tx, column(inputs, |input| input.order_id)).await?)
-    }
-
-    fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result<(), Failure> {
-        rules::decide(state, input, effects);
+    fn decide(
+        &self,
+        payment: &mut Option<Payment>,
+        input: &Input<Self>,
+        effects: &mut Effects,
+    ) -> Result<(), Failure> {
+        let event = match input {
+            Input::Message(message) => {
+                rules::from_message(message).ok_or(sagabus::Error::Unexpected)?.1
+            }
+            Input::Returned(event) => event.clone(),
+            Input::CallFailed(call, cause) => {
+                Event::CallFailed { call: call.clone(), cause: cause.clone() }
+            }
+            Input::Timer(never) => match *never {},
+        };
+        *payment = rules::decide(payment.take(), event, effects);
         Ok(())
     }
 
-    async fn save(&self, tx: &mut PgConnection, state: &State) -> Result<(), Failure> {
-        Ok(PAYMENTS.save(tx, state).await?)
+    async fn call(&self, call: Call, _: &Context) -> Result<Event, Failure> {
+        Ok(calls::make(&self.0, call).await?)
+    }
+
+    fn is_finished(&self, payment: &Payment) -> bool {
+        matches!(payment, Payment::Paid { .. } | Payment::Reversed { .. })
+    }
+
+    fn status(&self, payment: &Payment) -> &'static str {
+        payment.into()
     }
 }

@@ -2,15 +2,15 @@
 //! A reversal commutes with its charge.
 
 use contracts::{Charge, Message, OrderId};
-use sagabus::Rows;
+use sagabus::{Compensable, Never};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
+use uuid::Uuid;
 
-/// An order has at most one call to the provider outstanding: each replaces the last.
+/// An order has at most one call to the provider outstanding: each waits for the last.
 const PROVIDER: &str = "provider";
 
-pub type Effects = sagabus::Effects<Message, Call>;
-pub type State = Rows<OrderId, Payment>;
+pub type Effects = sagabus::Effects<Never, Call>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -29,6 +29,8 @@ pub enum Payment {
     },
     Declined {
         intent: Option<String>,
+        #[serde(default)]
+        code: String,
     },
     Reversing {
         intent: String,
@@ -45,6 +47,33 @@ pub enum Payment {
     },
 }
 
+impl Compensable for Payment {
+    type Answer = Message;
+
+    const TOMBSTONE: Self = Self::Reversed { intent: None, refunded: false };
+
+    fn answer(&self, order: Uuid) -> Option<Message> {
+        let order_id = OrderId(order);
+        Some(match self {
+            Self::Paid { .. } => Message::PaymentSucceeded { order_id },
+            Self::Declined { code, .. } => {
+                Message::PaymentDeclined { order_id, code: code.clone() }
+            }
+            Self::ReversalFailed { cause, .. } => {
+                Message::ReversalFailed { order_id, cause: cause.clone() }
+            }
+            Self::Reversed { refunded, .. } => {
+                Message::PaymentReversed { order_id, refunded: *refunded }
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_compensating(&self) -> bool {
+        matches!(self, Self::Reversing { .. } | Self::ReversalFailed { .. } | Self::Reversed { .. })
+    }
+}
+
 /// A call to the provider. Each is safe to repeat.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data")]
@@ -54,14 +83,8 @@ pub enum Call {
     ReverseIntent { order_id: OrderId, intent: String, failures: u32 },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Input {
-    pub order_id: OrderId,
-    pub news: News,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum News {
+#[derive(Clone, Debug)]
+pub enum Event {
     // From the shop. `Placed` and `Reserved` together, in either order, mean `Due`.
     Placed(Charge),
     Reserved,
@@ -73,75 +96,65 @@ pub enum News {
     Refused { code: String },
     Undone { refunded: bool },
     UndoFailed { earlier_failures: u32, cause: String },
+    // From the bus, for a call that is broken on our side.
+    CallFailed { call: Call, cause: String },
 }
 
-pub fn hear(message: Message) -> Option<Input> {
-    let (order_id, news) = match message {
-        Message::OrderPlaced { order_id, charge, .. } => (order_id, News::Placed(charge)),
-        Message::StockReserved { order_id } => (order_id, News::Reserved),
-        Message::ChargePayment { order_id, charge } => (order_id, News::Due(charge)),
+pub fn from_message(message: &Message) -> Option<(OrderId, Event)> {
+    Some(match message {
+        Message::OrderPlaced { order_id, charge, .. } => (*order_id, Event::Placed(charge.clone())),
+        Message::StockReserved { order_id } => (*order_id, Event::Reserved),
+        Message::ChargePayment { order_id, charge } => (*order_id, Event::Due(charge.clone())),
         Message::OrderCancelled { order_id, .. } | Message::ReversePayment { order_id } => {
-            (order_id, News::Undo)
+            (*order_id, Event::Undo)
         }
         _ => return None,
-    };
-    Some(Input { order_id, news })
+    })
 }
 
-pub fn decide(payments: &mut State, Input { order_id, news }: &Input, effects: &mut Effects) {
-    use News::*;
+pub fn decide(payment: Option<Payment>, event: Event, effects: &mut Effects) -> Option<Payment> {
+    use Event::*;
     use Payment::*;
 
-    let order_id = *order_id;
-    let next = match (payments.get(&order_id).cloned(), news.clone()) {
+    let order_id = OrderId(effects.context.correlation_id);
+    Some(match (payment, event) {
         (None, Placed(charge)) => AwaitingStock(charge),
         (None, Reserved) => AwaitingOrder,
-        (None, Due(charge))
-        | (Some(AwaitingOrder), Placed(charge))
-        | (Some(AwaitingStock(charge)), Reserved) => {
-            if effects.now < charge.deadline {
-                effects.call(PROVIDER, Call::OpenIntent { order_id, charge });
-                Opening
-            } else {
-                Expired
-            }
+        (Some(AwaitingOrder), Placed(charge)) | (Some(AwaitingStock(charge)), Reserved) => {
+            open(order_id, charge, effects)
+        }
+        (payment, Due(charge)) => {
+            Payment::act(payment, effects, |effects| open(order_id, charge, effects))
         }
         // The id is written once. Any other intent stays unconfirmed, and moves no money.
         (Some(Opening), Opened { intent }) => {
             effects.call(PROVIDER, Call::ConfirmIntent { order_id, intent: intent.clone() });
             Confirming { intent }
         }
-        (Some(Confirming { intent }), Succeeded) => {
-            effects.publish(Message::PaymentSucceeded { order_id });
-            Paid { intent }
-        }
+        (Some(Confirming { intent }), Succeeded) => Paid { intent }.answered(effects),
         (Some(payment @ (Opening | Confirming { .. })), Refused { code }) => {
-            effects.publish(Message::PaymentDeclined { order_id, code });
-            Declined { intent: payment.intent().map(str::to_owned) }
+            Declined { intent: payment.intent().map(str::to_owned), code }.answered(effects)
         }
 
-        // With no stored intent no money can move. The tombstone refuses a charge that comes late.
-        (
-            None
-            | Some(AwaitingStock(_) | AwaitingOrder | Expired | Opening | Declined { intent: None }),
-            Undo,
-        ) => {
-            effects.cancel(PROVIDER);
-            reversed(order_id, None, false, effects)
-        }
-        (
-            Some(Confirming { intent } | Paid { intent } | Declined { intent: Some(intent) }),
-            Undo,
-        ) => {
-            effects.call(
-                PROVIDER,
-                Call::ReverseIntent { order_id, intent: intent.clone(), failures: 0 },
-            );
-            Reversing { intent }
+        (payment, Undo) => {
+            Payment::compensate(payment, effects, |payment, effects| match payment.intent() {
+                Some(intent) => {
+                    effects.call(
+                        PROVIDER,
+                        Call::ReverseIntent { order_id, intent: intent.into(), failures: 0 },
+                    );
+                    Reversing { intent: intent.into() }
+                }
+                // With no stored intent no money can move.
+                None => {
+                    effects.cancel(PROVIDER);
+                    Payment::TOMBSTONE
+                }
+            })
         }
         (Some(Reversing { intent } | ReversalFailed { intent, .. }), Undone { refunded }) => {
             effects.cancel(PROVIDER);
-            reversed(order_id, Some(intent), refunded, effects)
+            Reversed { intent: Some(intent), refunded }.answered(effects)
         }
         (Some(Reversing { intent }), UndoFailed { earlier_failures: 0, cause }) => {
             escalate(order_id, intent, 1, cause, effects)
@@ -151,31 +164,25 @@ pub fn decide(payments: &mut State, Input { order_id, news }: &Input, effects: &
         {
             escalate(order_id, intent, failures + 1, cause, effects)
         }
-        // A repeated undo gets its answer again.
-        (Some(Reversed { intent, refunded }), Undo) => {
-            reversed(order_id, intent, refunded, effects)
-        }
-        (Some(ReversalFailed { intent, failures, cause }), Undo) => {
-            escalate(order_id, intent, failures, cause, effects)
-        }
 
-        // A repeat, a charge after its undo, or the late result of a call that was replaced.
-        _ => return,
-    };
-    payments.put(order_id, next);
+        (Some(payment), CallFailed { call, cause }) if payment.waits_for(&call) => {
+            effects.dead_letter(PROVIDER, call, cause);
+            payment
+        }
+        // A repeat, or the late result of a call that was replaced.
+        (payment, _) => return payment,
+    })
 }
 
-fn reversed(
-    order_id: OrderId,
-    intent: Option<String>,
-    refunded: bool,
-    effects: &mut Effects,
-) -> Payment {
-    effects.publish(Message::PaymentReversed { order_id, refunded });
-    Payment::Reversed { intent, refunded }
+fn open(order_id: OrderId, charge: Charge, effects: &mut Effects) -> Payment {
+    if effects.now >= charge.deadline {
+        return Payment::Expired;
+    }
+    effects.call(PROVIDER, Call::OpenIntent { order_id, charge });
+    Payment::Opening
 }
 
-/// Leaves the next try to an operator. If they discard it, the order's next repeat brings it back.
+/// Leaves the next try to an operator.
 fn escalate(
     order_id: OrderId,
     intent: String,
@@ -183,16 +190,25 @@ fn escalate(
     cause: String,
     effects: &mut Effects,
 ) -> Payment {
-    effects.park(
+    effects.dead_letter(
         PROVIDER,
         Call::ReverseIntent { order_id, intent: intent.clone(), failures },
         cause.clone(),
     );
-    effects.publish(Message::ReversalFailed { order_id, cause: cause.clone() });
-    Payment::ReversalFailed { intent, failures, cause }
+    Payment::ReversalFailed { intent, failures, cause }.answered(effects)
 }
 
 impl Payment {
+    fn waits_for(&self, call: &Call) -> bool {
+        match call {
+            Call::OpenIntent { .. } => matches!(self, Self::Opening),
+            Call::ConfirmIntent { .. } => matches!(self, Self::Confirming { .. }),
+            Call::ReverseIntent { .. } => {
+                matches!(self, Self::Reversing { .. } | Self::ReversalFailed { .. })
+            }
+        }
+    }
+
     pub fn intent(&self) -> Option<&str> {
         use Payment::*;
 
@@ -202,7 +218,7 @@ impl Payment {
             | Paid { intent }
             | Reversing { intent }
             | ReversalFailed { intent, .. } => Some(intent),
-            Declined { intent } | Reversed { intent, .. } => intent.as_deref(),
+            Declined { intent, .. } | Reversed { intent, .. } => intent.as_deref(),
         }
     }
 }

@@ -109,7 +109,7 @@ async fn issue_card(State(ledger): Shared, params: Params) -> Outcome {
 async fn show_intent(State(ledger): Shared, Path(id): Path<String>) -> Outcome {
     let id = intent_id(&id)?;
     INTENTS
-        .get(&ledger.pool, id)
+        .get(&ledger.pool, &id)
         .await?
         .map(|intent| wire::intent(id, &intent))
         .ok_or_else(|| wire::missing("payment_intent"))
@@ -118,7 +118,7 @@ async fn show_intent(State(ledger): Shared, Path(id): Path<String>) -> Outcome {
 async fn show_refund(State(ledger): Shared, Path(id): Path<String>) -> Outcome {
     let id = wire::parse_id(REFUND, &id).unwrap_or_default();
     REFUNDS
-        .get(&ledger.pool, id)
+        .get(&ledger.pool, &id)
         .await?
         .map(|refund| wire::refund(id, &refund))
         .ok_or_else(|| wire::missing("refund"))
@@ -127,7 +127,7 @@ async fn show_refund(State(ledger): Shared, Path(id): Path<String>) -> Outcome {
 async fn show_card(State(ledger): Shared, Path(id): Path<String>) -> Outcome {
     let id = wire::parse_id(CARD, &id).unwrap_or_default();
     CARDS
-        .get(&ledger.pool, id)
+        .get(&ledger.pool, &id)
         .await?
         .map(|card| wire::card(id, card.balance))
         .ok_or_else(|| wire::missing("card"))

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use crate::cards::Card;
 use crate::ledger::{Intent, State, Status};
-use crate::rules::{Effects, MOMENT, Promise};
+use crate::rules::{Effects, MOMENT, Timer};
 use crate::wire::{self, Answer, Delivery, Outcome};
 
 impl State {
@@ -51,7 +51,7 @@ impl State {
             }
             Card::NeedsAuthentication => Status::RequiresAction,
             Card::Processing => {
-                effects.schedule("charge", effects.now + MOMENT, Promise::CompleteCharge(id));
+                effects.schedule("charge", effects.now + MOMENT, Timer::CompleteCharge(id));
                 Status::Processing
             }
             _ => Status::Succeeded,

@@ -15,11 +15,10 @@ mod wire;
 
 use chassis::Chassis;
 use contracts::ServiceName;
-use sagabus::{Failure, Never, Service};
-use sqlx::PgConnection;
+use sagabus::{Batch, Context, Failure, Never, Service};
 
 use crate::ledger::State;
-use crate::rules::{Effects, Input, Promise};
+use crate::rules::{Effects, Input, Timer};
 use crate::wire::Answer;
 
 pub async fn run() -> anyhow::Result<()> {
@@ -33,28 +32,35 @@ struct Provider;
 
 impl Service for Provider {
     type Message = Never;
-    type Promise = Promise;
+    type Timer = Timer;
+    type Call = Never;
     type Input = Input;
     type State = State;
     type Reply = Answer;
 
-    fn hear(message: Never) -> Option<Input> {
+    fn on_message(&self, message: Never, _: &mut Context) -> Option<Input> {
         match message {}
     }
 
-    async fn keep(&self, promise: Promise) -> Result<Input, Failure> {
-        Ok(promise.into())
+    fn on_timer(&self, timer: Timer) -> Option<Input> {
+        Some(timer.into())
     }
 
-    async fn load(&self, tx: &mut PgConnection, inputs: &[&Input]) -> Result<State, Failure> {
-        Ok(store::load(tx, inputs).await?)
+    async fn load(&self, batch: &mut Batch<'_>, inputs: &[&Input]) -> Result<State, Failure> {
+        Ok(store::load(batch, inputs).await?)
     }
 
-    fn decide(state: &mut State, input: &Input, effects: &mut Effects) -> Result<Answer, Failure> {
+    fn decide(
+        &self,
+        state: &mut State,
+        input: &Input,
+        effects: &mut Effects,
+    ) -> Result<Answer, Failure> {
         Ok(rules::decide(state, input, effects))
     }
 
-    async fn save(&self, tx: &mut PgConnection, state: &State) -> Result<(), Failure> {
-        Ok(store::save(tx, state).await?)
+    async fn save(&self, batch: &mut Batch<'_>, state: &State) -> Result<(), Failure> {
+        store::save(batch, state);
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use crate::cards::Card;
 use crate::ledger::{Intent, Metadata, Refund, State, Status};
-use crate::rules::{Effects, MOMENT, Promise};
+use crate::rules::{Effects, MOMENT, Timer};
 use crate::wire::{self, Answer, Outcome};
 
 impl State {
@@ -22,16 +22,16 @@ impl State {
         let mut intent = self.intent(intent_id)?;
         let amount = refundable(intent_id, &intent, amount)?;
         let card = intent.payment_method.as_deref().and_then(Card::of);
-        let mut pending_until = |promise| {
-            effects.schedule("refund", effects.now + MOMENT, promise);
+        let mut pending_until = |timer| {
+            effects.schedule("refund", effects.now + MOMENT, timer);
             Status::Pending
         };
         let status = match card {
             Some(Card::RefundFails) if intent.refunds == 0 => Status::Failed,
             Some(Card::RefundFailsLater) if intent.refunds == 0 => {
-                pending_until(Promise::FailRefund { id, intent: intent_id })
+                pending_until(Timer::FailRefund { id, intent: intent_id })
             }
-            Some(Card::RefundPending) => pending_until(Promise::CompleteRefund(id)),
+            Some(Card::RefundPending) => pending_until(Timer::CompleteRefund(id)),
             _ => Status::Succeeded,
         };
         if let Some(Card::Prepaid(card)) = card {

@@ -1,7 +1,6 @@
 //! What can be asked of the ledger, and what an idempotency key does to a request.
 
 use chrono::TimeDelta;
-use sagabus::Never;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -12,7 +11,7 @@ use crate::wire::{self, Answer, Delivery, Outcome};
 /// How long a charge stays processing, and a refund pending.
 pub const MOMENT: TimeDelta = TimeDelta::seconds(1);
 
-pub type Effects = sagabus::Effects<Never, Promise>;
+pub type Effects = sagabus::Effects<Timer>;
 
 pub struct Input {
     /// Hashes of the idempotency key, and of the request that carried it.
@@ -26,20 +25,20 @@ pub enum Operation {
     Cancel { id: Uuid },
     Refund { id: Uuid, intent: Uuid, amount: Option<i64>, metadata: Metadata },
     IssueCard { id: Uuid, balance: i64 },
-    Complete(Promise),
+    Complete(Timer),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data")]
-pub enum Promise {
+pub enum Timer {
     CompleteCharge(Uuid),
     CompleteRefund(Uuid),
     FailRefund { id: Uuid, intent: Uuid },
 }
 
-impl From<Promise> for Input {
-    fn from(promise: Promise) -> Self {
-        Self { key: None, operation: Operation::Complete(promise) }
+impl From<Timer> for Input {
+    fn from(timer: Timer) -> Self {
+        Self { key: None, operation: Operation::Complete(timer) }
     }
 }
 
@@ -78,16 +77,16 @@ impl State {
                 self.cards.put(*id, Prepaid { balance: *balance });
                 Ok(wire::card(*id, *balance))
             }
-            Operation::Complete(promise) => self.complete(*promise),
+            Operation::Complete(timer) => self.complete(*timer),
         };
         outcome.unwrap_or_else(|refusal| refusal)
     }
 
-    fn complete(&mut self, promise: Promise) -> Outcome {
-        match promise {
-            Promise::CompleteCharge(id) => self.set_intent_status(id, Status::Succeeded),
-            Promise::CompleteRefund(id) => self.set_refund_status(id, Status::Succeeded),
-            Promise::FailRefund { id, intent } => self.fail_refund(id, intent),
+    fn complete(&mut self, timer: Timer) -> Outcome {
+        match timer {
+            Timer::CompleteCharge(id) => self.set_intent_status(id, Status::Succeeded),
+            Timer::CompleteRefund(id) => self.set_refund_status(id, Status::Succeeded),
+            Timer::FailRefund { id, intent } => self.fail_refund(id, intent),
         }
     }
 }

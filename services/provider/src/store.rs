@@ -1,20 +1,22 @@
 //! The SQL of the ledger.
 
-use chassis::StateTable;
+use sagabus::{Batch, Table};
+use sqlx::PgPool;
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::cards::{Card, Prepaid};
-use crate::ledger::{Intent, Refund, State, Stored};
-use crate::rules::{Input, Operation, Promise};
+use crate::ledger::{Intent, Refund, State, Status, Stored};
+use crate::rules::{Input, Operation, Timer};
 
-pub static INTENTS: StateTable<Uuid, Intent> = StateTable::new("intent", "id");
-pub static REFUNDS: StateTable<Uuid, Refund> = StateTable::new("refund", "id");
-pub static CARDS: StateTable<Uuid, Prepaid> = StateTable::new("card", "id");
-static ANSWERS: StateTable<Uuid, Stored> = StateTable::new("answer", "id");
+pub const INTENTS: Table<Uuid, Intent> = Table::<_, Intent>::json("intent", "id")
+    .mostly_new()
+    .forget_when(|intent| matches!(intent.status, Status::Succeeded | Status::Canceled));
+pub const REFUNDS: Table<Uuid, Refund> = Table::json("refund", "id").mostly_new();
+pub const CARDS: Table<Uuid, Prepaid> = Table::json("card", "id");
+const ANSWERS: Table<Uuid, Stored> = Table::json("answer", "id").mostly_new().forget_when(|_| true);
 
-pub async fn load(tx: &mut PgConnection, inputs: &[&Input]) -> sqlx::Result<State> {
+pub async fn load(batch: &mut Batch<'_>, inputs: &[&Input]) -> sqlx::Result<State> {
     let (mut intent_ids, mut refund_ids, mut methods, mut card_ids) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for input in inputs {
@@ -24,36 +26,36 @@ pub async fn load(tx: &mut PgConnection, inputs: &[&Input]) -> sqlx::Result<Stat
                 intent_ids.push(*id);
                 methods.extend(payment_method);
             }
-            Operation::Cancel { id } | Operation::Complete(Promise::CompleteCharge(id)) => {
+            Operation::Cancel { id } | Operation::Complete(Timer::CompleteCharge(id)) => {
                 intent_ids.push(*id);
             }
             Operation::Refund { id, intent, .. }
-            | Operation::Complete(Promise::FailRefund { id, intent }) => {
+            | Operation::Complete(Timer::FailRefund { id, intent }) => {
                 intent_ids.push(*intent);
                 refund_ids.push(*id);
             }
-            Operation::Complete(Promise::CompleteRefund(id)) => refund_ids.push(*id),
+            Operation::Complete(Timer::CompleteRefund(id)) => refund_ids.push(*id),
             Operation::IssueCard { id, .. } => card_ids.push(*id),
         }
     }
-    let intents = INTENTS.load(tx, intent_ids.clone()).await?;
+    let intents = INTENTS.load(batch, intent_ids.clone()).await?;
     methods.extend(intent_ids.iter().filter_map(|id| intents.get(id)?.payment_method.as_ref()));
     card_ids.extend(methods.into_iter().filter_map(|method| Card::prepaid(method)));
     Ok(State {
-        cards: CARDS.load(tx, card_ids).await?,
-        refunds: REFUNDS.load(tx, refund_ids).await?,
+        cards: CARDS.load(batch, card_ids).await?,
+        refunds: REFUNDS.load(batch, refund_ids).await?,
         answers: ANSWERS
-            .load(tx, inputs.iter().filter_map(|input| Some(input.key?.0)).collect())
+            .load(batch, inputs.iter().filter_map(|input| Some(input.key?.0)).collect())
             .await?,
         intents,
     })
 }
 
-pub async fn save(tx: &mut PgConnection, state: &State) -> sqlx::Result<()> {
-    INTENTS.save(tx, &state.intents).await?;
-    REFUNDS.save(tx, &state.refunds).await?;
-    CARDS.save(tx, &state.cards).await?;
-    ANSWERS.save(tx, &state.answers).await
+pub fn save(batch: &mut Batch<'_>, state: &State) {
+    INTENTS.save(batch, &state.intents);
+    CARDS.save(batch, &state.cards);
+    REFUNDS.save(batch, &state.refunds);
+    ANSWERS.save(batch, &state.answers);
 }
 
 /// Newest first, as Stripe lists them.

@@ -23,7 +23,7 @@ async fn an_input_that_fails_or_panics_leaves_its_batch_unharmed() -> Result<()>
         matches!(replies[..], [Ok(()), Err(Failed(_)), Ok(()), Err(Failed(_)), Ok(())]),
         "{replies:?}"
     );
-    assert_eq!(rig.count("sagabus.journal WHERE kind = 'sent'").await?, 1);
+    assert_eq!(rig.count("sagabus.history WHERE kind = 'sent'").await?, 1);
     rig.assert_records([1, 3, 4]).await
 }
 
@@ -37,9 +37,9 @@ async fn a_panic_after_the_commit_does_not_stop_the_worker() -> Result<()> {
 }
 
 #[tokio::test]
-async fn an_input_that_hangs_is_parked_and_its_transactions_are_ended() -> Result<()> {
+async fn an_input_that_hangs_is_dead_lettered_and_its_transactions_are_ended() -> Result<()> {
     let mut rig = Rig::new().await?;
-    (rig.config.patience, rig.config.max_attempts) = (Duration::from_secs(1), 1);
+    (rig.config.patience, rig.config.retry.max_attempts) = (Duration::from_secs(1), 1);
     rig.start().await?;
     Outsider::connect(&rig).await?.send_note(Hang).await?;
     rig.until_count("sagabus.failed_message", 1).await?;
@@ -60,14 +60,10 @@ async fn a_lost_answer_to_commit_neither_loses_nor_repeats_a_message() -> Result
 
     rig.assert_records([1]).await?;
     assert_eq!(
-        rig.count("sagabus.journal WHERE type = 'Forward' AND kind = 'duplicate'").await?,
+        rig.count("sagabus.history WHERE type = 'Forward' AND kind = 'duplicate'").await?,
         1
     );
-    assert_eq!(
-        rig.count("sagabus.journal WHERE kind <> 'duplicate'").await?,
-        1,
-        "only the one `sent`"
-    );
+    assert_eq!(rig.count("sagabus.history WHERE kind = 'sent'").await?, 1);
     Ok(())
 }
 

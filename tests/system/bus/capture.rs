@@ -16,8 +16,9 @@ const SLOTS: &str = "pg_replication_slots WHERE database = current_database()";
 
 /// The sweep leaves this row alone, so only the stream can send it.
 async fn insert_for_the_stream(rig: &Rig, number: i32) -> Result<()> {
-    let insert =
-        sqlx::query("INSERT INTO sagabus.outbox VALUES (($1::json->>'id')::uuid, 'infinity', $1)");
+    let insert = sqlx::query(
+        "INSERT INTO sagabus.outbox VALUES (($1::json->>'id')::uuid, 'infinity', $1, 'recorder')",
+    );
     insert.bind(event(Record(number)).to_string()).execute(&rig.db).await?;
     Ok(())
 }

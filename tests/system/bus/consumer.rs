@@ -6,6 +6,7 @@ use anyhow::Result;
 use lapin::options::BasicNackOptions;
 use lapin::types::AMQPValue;
 use sagabus::{EntryKind, Selection};
+use serde_json::json;
 
 use super::outsider::{Outsider, event};
 use super::recorder::Note::{Fragile, PanicWhenHeard, Record};
@@ -34,15 +35,15 @@ async fn the_broker_drops_nothing_however_often_it_redelivers() -> Result<()> {
 }
 
 #[tokio::test]
-async fn what_cannot_be_read_is_parked_with_its_bytes_intact() -> Result<()> {
+async fn what_cannot_be_read_is_dead_lettered_with_its_bytes_intact() -> Result<()> {
     let mut rig = Rig::new().await?;
-    rig.config.max_attempts = 1;
+    rig.config.retry.max_attempts = 1;
     let bus = rig.start().await?.bus;
     let (mut unknown, mut misshapen) = (event(Record(0)), event(Record(0)));
     unknown["type"] = "Un\0known".into();
     misshapen["data"] = "a secret".into();
     let events = [unknown, misshapen, event(PanicWhenHeard)].map(|event| event.to_string());
-    let mut bodies: Vec<&[u8]> = vec![b"", b"\xff\0", b"{}"];
+    let mut bodies: Vec<&[u8]> = vec![b"", b"\xff\0", b"{"];
     bodies.extend(events.iter().map(String::as_bytes));
 
     let outsider = Outsider::connect(&rig).await?;
@@ -52,11 +53,15 @@ async fn what_cannot_be_read_is_parked_with_its_bytes_intact() -> Result<()> {
     outsider.send_note(Record(1)).await?;
     rig.assert_records([1]).await?;
 
+    rig.until_count("sagabus.failed_message", 6).await?;
     let failed = bus.failed(None, None, 10).await?;
     assert_eq!(sagabus::column(&failed, |failed| failed.body.as_slice()), bodies);
-    assert!(failed[4].error.contains("a secret"), "an operator sees the whole error");
-    let journal = bus.journal(failed[4].correlation_id).await?;
-    assert_eq!(journal[0].kind, EntryKind::Parked);
+    assert!(
+        format!("{:?}", failed[4].error).contains("a secret"),
+        "an operator sees the whole error"
+    );
+    let journal = bus.history(failed[4].correlation_id).await?;
+    assert_eq!(journal[0].kind, EntryKind::DeadLettered);
     assert!(!format!("{journal:?}").contains("a secret"), "{journal:?}");
     Ok(())
 }
@@ -70,26 +75,22 @@ async fn of_two_copies_handled_at_once_only_one_takes_effect() -> Result<()> {
     let (outsider, copy) = (Outsider::connect(&rig).await?, event(Record(1)).to_string());
     outsider.send(copy.as_bytes()).await?;
     outsider.send(copy.as_bytes()).await?;
-    rig.until_count(
-        "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
-        1,
-    )
-    .await?;
+    recorder.loads.until_arrivals(2).await?;
 
     recorder.loads.open();
-    rig.until_count("sagabus.journal WHERE kind = 'duplicate'", 1).await?;
+    rig.until_count("sagabus.history WHERE kind = 'duplicate'", 1).await?;
     rig.assert_records([1]).await
 }
 
 #[tokio::test]
-async fn a_failing_message_is_parked_until_it_is_retried_or_discarded() -> Result<()> {
+async fn a_failing_message_is_dead_lettered_until_it_is_retried_or_discarded() -> Result<()> {
     let mut rig = Rig::new().await?;
-    rig.config.max_attempts = 3;
+    rig.config.retry.max_attempts = 3;
     let recorder = rig.start().await?;
     let bus = &recorder.bus;
     publish(bus, &new_saga(), [1, 2, 3].map(Fragile)).await?;
     rig.until_count("sagabus.failed_message WHERE attempts = 3", 3).await?;
-    assert_eq!(rig.count("sagabus.inbox").await?, 0);
+    assert_eq!(rig.count("sagabus.history WHERE kind = 'handled'").await?, 0);
     let groups = bus.failure_groups().await?;
     assert_eq!((groups[0].cause.as_str(), groups[0].count), ("not mended yet", 3));
 
@@ -98,6 +99,34 @@ async fn a_failing_message_is_parked_until_it_is_retried_or_discarded() -> Resul
     assert_eq!(bus.discard(Selection::One(second.id)).await?, 1);
     recorder.is_mended.store(true, SeqCst);
     assert_eq!(bus.retry(Selection::Cause("not mended yet")).await?, 2);
-    rig.until_count("sagabus.promise", 0).await?;
+    rig.until_count("sagabus.task", 0).await?;
     rig.assert_records([1, 3]).await
+}
+
+#[tokio::test]
+async fn other_publishers_messages_are_read_as_they_come() -> Result<()> {
+    let mut rig = Rig::new().await?;
+    let broker = rig.broker().clone().with_decoder(|message| {
+        let number = message.body.strip_prefix(b"record ").map(serde_json::from_slice::<i32>);
+        Ok(number.transpose()?.map(|number| json!({"type": "Record", "data": number})))
+    });
+    rig.config.broker = Some(broker);
+    rig.start().await?;
+    let outsider = Outsider::connect(&rig).await?;
+    let with_a_string_id =
+        r#"{"specversion": "1.0", "id": "A-1", "source": "erp", "type": "Record", "data": 2}"#;
+    let with_a_bom = format!("\u{feff}{}", event(Record(3)));
+    let batch = json!([event(Record(4)), event(Record(5))]).to_string();
+    for body in [
+        r#"{"type": "Record", "data": 1}"#,
+        with_a_string_id,
+        with_a_string_id,
+        &with_a_bom,
+        &batch,
+        "record 6",
+    ] {
+        outsider.send(body.as_bytes()).await?;
+    }
+    rig.until_count("sagabus.history WHERE kind = 'duplicate'", 1).await?;
+    rig.assert_records(1..=6).await
 }

@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::recorder::Note::{Forward, Promise};
+use super::recorder::Note::{Call, Forward};
 use super::recorder::Recorder;
 use super::rig::{QUEUE, Rig, topology, until_down, until_ready};
 
@@ -76,7 +76,7 @@ async fn the_exported_sql_is_all_that_the_bus_needs() -> Result<()> {
     }
     let recorder = rig.start().await?;
     recorder.submit(Forward(1)).await?;
-    recorder.submit(Promise(2)).await?;
+    recorder.submit(Call(2)).await?;
     rig.assert_records([1, 2]).await
 }
 

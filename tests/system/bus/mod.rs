@@ -1,6 +1,7 @@
 //! The `sagabus` library by itself.
 
 mod batches;
+mod calls;
 mod capture;
 mod consumer;
 mod deployment;
@@ -8,9 +9,12 @@ mod outages;
 mod outsider;
 mod packing;
 mod plain;
-mod promises;
 mod recorder;
 mod relay;
 mod rig;
+mod sagas;
+mod sharing;
 mod storage;
+mod tables;
+mod timers;
 mod tls;

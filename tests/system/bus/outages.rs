@@ -13,10 +13,10 @@ use super::recorder::Recorder;
 use super::rig::{Rig, until_down, until_ready};
 use crate::harness::{scratch, servers};
 
-/// One failed attempt would park a message.
+/// One failed attempt would dead-letter a message.
 async fn unforgiving_rig() -> Result<Rig> {
     let mut rig = Rig::new().await?;
-    (rig.config.max_attempts, rig.config.patience) = (1, Duration::from_secs(2));
+    (rig.config.retry.max_attempts, rig.config.patience) = (1, Duration::from_secs(2));
     Ok(rig)
 }
 
@@ -53,7 +53,7 @@ async fn a_table_that_is_locked_uses_no_attempts() -> Result<()> {
     let mut migration = rig.db.begin().await?;
     migration.execute("LOCK recorded IN SHARE MODE").await?;
     Outsider::connect(&rig).await?.send_note(Record(1)).await?;
-    until_down(&recorder.bus, "transactions", "lock timeout").await?;
+    rig.until_count("sagabus.task WHERE cause LIKE '%lock timeout%' AND attempts = 0", 1).await?;
 
     migration.commit().await?;
     rig.assert_records([1]).await?;

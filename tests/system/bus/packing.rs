@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::outsider::Outsider;
 use super::recorder::Note::Forward;
-use super::rig::{QUEUE, Rig, topology, until_down};
+use super::rig::{EVENTS_IN_OUTBOX, QUEUE, Rig, topology, until_down};
 
 const NUMBERS: Range<i32> = 0..20;
 
@@ -60,7 +60,7 @@ async fn a_full_outside_queue_costs_no_subscriber_an_event() -> Result<()> {
     ];
     let (rig, outsider) = publish_packed(&full).await?;
     assert_each_comes_singly(&outsider).await?;
-    assert_eq!(rig.count("sagabus.outbox").await?, NUMBERS.len() as i64);
+    assert_eq!(rig.count(EVENTS_IN_OUTBOX).await?, NUMBERS.len() as i64);
 
     rig.servers.rabbitmq.delete_queue(&rig.name, "other").await?;
     rig.until_count("sagabus.outbox", 0).await

@@ -8,12 +8,12 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use opentelemetry::trace::{TraceContextExt, TraceId};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
-use sagabus::{Bus, Context, Failure, Handler, Outage};
+use sagabus::{Bus, Context, Failure, Handler, Outage, RetryPolicy};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::outsider::{Outsider, note_in};
-use super::recorder::Note::{self, Forward, Fragile, Hang, Promise, Record, Text};
+use super::recorder::Note::{self, Call, Escalate, Forward, Fragile, Hang, Record, Remind, Text};
 use super::recorder::{Gate, record};
 use super::rig::{Rig, new_saga, publish, until_ready};
 
@@ -43,8 +43,8 @@ impl Handler for Plain {
         self.seen.traces.lock().unwrap().push(trace);
         match note {
             Record(number) => record(tx, &[number]).await?,
-            Forward(number) => self.bus.publish(tx, &Promise(number), context).await?,
-            Promise(number) => {
+            Forward(number) => self.bus.publish(tx, &Call(number), context).await?,
+            Call(number) => {
                 self.bus.schedule(tx, "key", Utc::now(), &Fragile(number), context).await?;
             }
             Fragile(number) => {
@@ -55,6 +55,12 @@ impl Handler for Plain {
                     .then_some(())
                     .ok_or("the first try fails")?;
             }
+            Escalate(number) => {
+                record(tx, &[number]).await?;
+                let _ignored = sqlx::query("SELECT 1 / 0").execute(tx).await;
+            }
+            // As from a pool of some other database.
+            Remind(_) => return Err(sqlx::Error::PoolTimedOut.into()),
             Hang => {
                 self.seen.gate.pass().await;
                 self.bus.publish(tx, &Text("done".into()), context).await?;
@@ -89,8 +95,8 @@ async fn the_callers_transaction_decides_what_is_published_scheduled_and_seen() 
         if commits { tx.commit().await? } else { tx.rollback().await? }
     }
     rig.assert_records([20, 21]).await?;
-    let kept = format!("sagabus.journal WHERE kind = 'kept' AND at >= '{soon}'");
-    assert_eq!((rig.count(&kept).await?, rig.count("sagabus.promise").await?), (1, 0));
+    let kept = format!("sagabus.history WHERE kind = 'timer' AND at >= '{soon}'");
+    assert_eq!((rig.count(&kept).await?, rig.count("sagabus.task").await?), (1, 0));
     assert!(!bus.deduplicate(&mut *rig.db.acquire().await?, webhook).await?);
     Ok(())
 }
@@ -105,7 +111,7 @@ async fn a_trace_goes_on_through_the_outbox_a_timer_and_a_retry() -> Result<()> 
     publish(&plain.bus, &saga, [Forward(1)]).await?;
 
     // Once: the try that failed was rolled back.
-    rig.until_count("sagabus.journal WHERE kind = 'kept'", 1).await?;
+    rig.until_count("sagabus.history WHERE kind = 'timer'", 1).await?;
     rig.assert_records([1]).await?;
     assert_eq!(*plain.seen.traces.lock().unwrap(), [TraceId::from_hex(TRACE)?; 4]);
     Ok(())
@@ -124,11 +130,39 @@ async fn a_slow_message_does_not_hold_up_the_rest() -> Result<()> {
 #[tokio::test]
 async fn an_outage_in_a_handler_postpones_its_message_alone() -> Result<()> {
     let mut rig = Rig::new().await?;
-    (rig.config.handlers, rig.config.max_attempts) = (1, 1);
+    (rig.config.handlers, rig.config.retry.max_attempts) = (1, 1);
     let plain = start(&rig).await?;
     publish(&plain.bus, &new_saga(), [Text("meets an outage".into()), Record(1)]).await?;
     rig.assert_records([1]).await?;
-    rig.until_count("sagabus.promise WHERE due IS NOT NULL AND attempts = 0", 1).await
+    rig.until_count("sagabus.task WHERE due IS NOT NULL AND attempts = 0", 1).await
+}
+
+#[tokio::test]
+async fn an_outage_of_some_other_database_holds_up_no_other_message() -> Result<()> {
+    let rig = Rig::new().await?;
+    let plain = start(&rig).await?;
+    publish(&plain.bus, &new_saga(), (0..4).map(Remind).chain((0..50).map(Record))).await?;
+    rig.assert_records(0..50).await?;
+    rig.until_count("sagabus.task WHERE attempts = 0", 4).await
+}
+
+#[tokio::test]
+async fn a_handler_that_ignores_an_sql_error_has_failed() -> Result<()> {
+    let mut rig = Rig::new().await?;
+    rig.config = rig.config.clone().with_retry("Escalate", RetryPolicy::attempts(2));
+    let plain = start(&rig).await?;
+    publish(&plain.bus, &new_saga(), [Escalate(1)]).await?;
+    rig.until_count("sagabus.failed_message WHERE attempts = 2", 1).await?;
+    rig.assert_records([]).await
+}
+
+#[tokio::test]
+async fn a_timer_needs_a_saga() -> Result<()> {
+    let rig = Rig::new().await?;
+    let (bus, mut db) = (rig.bus()?, rig.db.acquire().await?);
+    let refused = bus.schedule(&mut db, "key", Utc::now(), &Record(1), &Context::default()).await;
+    assert!(matches!(refused, Err(sagabus::Error::NoCorrelationId)), "{refused:?}");
+    Ok(())
 }
 
 #[tokio::test]

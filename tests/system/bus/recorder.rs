@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::Result;
-use sagabus::{Bus, Context, Effects, Failure, Outage, Requests, Service, SubmitError};
+use sagabus::{
+    Batch, Bus, Context, Effects, Failed, Failure, Outage, Requests, Service, SubmitError,
+};
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 use tokio::sync::Semaphore;
@@ -22,10 +24,12 @@ pub enum Note {
     Forward(i32),
     /// Records, and then fails unless the recorder has been mended.
     Fragile(i32),
-    /// Promises to record, in place of the saga's last promise.
-    Promise(i32),
-    /// Leaves that promise for an operator.
+    /// Records by way of a call, in place of the saga's last one.
+    Call(i32),
+    /// Leaves that call for an operator.
     Escalate(i32),
+    /// Records when a timer fires, which is at once.
+    Remind(i32),
     Withdraw,
     Panic,
     PanicWhenHeard,
@@ -33,6 +37,15 @@ pub enum Note {
     Hang,
     Text(String),
 }
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", content = "data")]
+pub enum Request {
+    Fetch(i32),
+}
+
+/// Recorded in place of a call that has failed for good.
+pub const GIVEN_UP: i32 = 999;
 
 /// Counts those who come to it. Once it is shut, it lets them through in turn, when told to.
 pub struct Gate {
@@ -130,37 +143,48 @@ pub async fn record(tx: &mut PgConnection, numbers: &[i32]) -> sqlx::Result<()> 
 
 impl Service for Recorder {
     type Message = Note;
-    type Promise = Note;
+    type Timer = Note;
+    type Call = Request;
     type Input = Note;
     type State = State;
     type Reply = ();
 
-    fn hear(note: Note) -> Option<Note> {
+    fn on_message(&self, note: Note, _: &mut Context) -> Option<Note> {
         assert_ne!(note, Note::PanicWhenHeard);
         Some(note)
     }
 
-    async fn keep(&self, note: Note) -> Result<Note, Failure> {
+    fn on_timer(&self, note: Note) -> Option<Note> {
+        Some(note)
+    }
+
+    fn on_failure(&self, failed: Failed<Note, Request>, _: &str) -> Option<Note> {
+        matches!(failed, Failed::Call(_)).then_some(Note::Record(GIVEN_UP))
+    }
+
+    async fn call(&self, Request::Fetch(number): Request, _: &Context) -> Result<Note, Failure> {
         self.0.calls.pass().await;
         match self.0.calls_meet_an_outage.load(SeqCst) {
             true => Err(Outage::new("the other side is down").into()),
-            false => Ok(note),
+            false if number < 0 => Err("there is no such number".into()),
+            false => Ok(Note::Record(number)),
         }
     }
 
-    async fn load(&self, tx: &mut PgConnection, notes: &[&Note]) -> Result<State, Failure> {
+    async fn load(&self, batch: &mut Batch<'_>, notes: &[&Note]) -> Result<State, Failure> {
         self.0.largest_batch.fetch_max(notes.len(), SeqCst);
         self.0.loads.pass().await;
         if notes.contains(&&Note::Hang) {
-            sqlx::query("SELECT pg_sleep(3600)").execute(tx).await?;
+            sqlx::query("SELECT pg_sleep(3600)").execute(batch.transaction().await?).await?;
         }
         Ok(State { numbers: Vec::new(), is_mended: self.0.is_mended.load(SeqCst) })
     }
 
     fn decide(
+        &self,
         state: &mut State,
         note: &Note,
-        effects: &mut Effects<Note, Note>,
+        effects: &mut Effects<Note, Request>,
     ) -> Result<(), Failure> {
         match *note {
             Note::Record(number) => state.numbers.push(number),
@@ -169,8 +193,11 @@ impl Service for Recorder {
                 state.numbers.push(number);
                 state.is_mended.then_some(()).ok_or("not mended yet")?;
             }
-            Note::Promise(number) => effects.call("key", Note::Record(number)),
-            Note::Escalate(number) => effects.park("key", Note::Record(number), "needs a person"),
+            Note::Call(number) => effects.call("key", Request::Fetch(number)),
+            Note::Escalate(number) => {
+                effects.dead_letter("key", Request::Fetch(number), "needs a person")
+            }
+            Note::Remind(number) => effects.schedule("timer", effects.now, Note::Fragile(number)),
             Note::Withdraw => effects.cancel("key"),
             Note::Panic => panic!("as asked"),
             Note::PanicWhenHeard | Note::Hang | Note::Text(_) => {}
@@ -178,8 +205,8 @@ impl Service for Recorder {
         Ok(())
     }
 
-    async fn save(&self, tx: &mut PgConnection, state: &State) -> Result<(), Failure> {
-        Ok(record(tx, &state.numbers).await?)
+    async fn save(&self, batch: &mut Batch<'_>, state: &State) -> Result<(), Failure> {
+        Ok(record(batch.transaction().await?, &state.numbers).await?)
     }
 
     fn committed(&self, state: &State) {

@@ -7,7 +7,7 @@ use sagabus::{Config, Error, MAX_EVENT_BYTES, Source};
 
 use super::outsider::{Outsider, note_in};
 use super::recorder::Note::{Forward, Record, Text};
-use super::rig::{QUEUE, Rig, new_saga, publish, topology, until_down};
+use super::rig::{EVENTS_IN_OUTBOX, QUEUE, Rig, new_saga, publish, topology, until_down};
 
 macro_rules! with_each_source {
     ($($test:ident,)*) => {$(
@@ -30,7 +30,7 @@ with_each_source! {
     a_failed_publish_is_tried_again,
     a_backlog_is_sent_at_start_up,
     only_the_rows_that_no_queue_took_are_kept,
-    a_row_that_cannot_be_sent_is_parked,
+    a_row_that_cannot_be_sent_is_dead_lettered,
     the_rows_of_a_dead_relay_are_sent_by_another,
 }
 
@@ -86,8 +86,7 @@ async fn only_the_rows_that_no_queue_took_are_kept(rig: Rig) -> Result<()> {
     )
     .await?;
     rig.assert_records((0..20).step_by(2)).await?;
-    rig.until_count("sagabus.outbox WHERE body NOT LIKE '%unheard%'", 0).await?;
-    assert_eq!(rig.count("sagabus.outbox").await?, 10);
+    rig.until_count(EVENTS_IN_OUTBOX, 10).await?;
 
     let outsider = Outsider::connect(&rig).await?;
     outsider.subscribe("late", "*.unheard", &[]).await?;
@@ -95,7 +94,7 @@ async fn only_the_rows_that_no_queue_took_are_kept(rig: Rig) -> Result<()> {
     rig.until_count("sagabus.outbox", 0).await
 }
 
-async fn a_row_that_cannot_be_sent_is_parked(rig: Rig) -> Result<()> {
+async fn a_row_that_cannot_be_sent_is_dead_lettered(rig: Rig) -> Result<()> {
     let bus = rig.start().await?.bus;
     for (note, label) in
         [(Text("x".repeat(MAX_EVENT_BYTES)), String::new()), (Record(0), "x".repeat(255))]
@@ -104,7 +103,10 @@ async fn a_row_that_cannot_be_sent_is_parked(rig: Rig) -> Result<()> {
         assert!(matches!(refused.downcast_ref(), Some(Error::TooLong)), "{refused}");
     }
 
-    rig.execute("INSERT INTO sagabus.outbox VALUES (gen_random_uuid(), now(), 'no event')").await?;
+    rig.execute(
+        "INSERT INTO sagabus.outbox VALUES (gen_random_uuid(), now(), 'no event', 'recorder')",
+    )
+    .await?;
     publish(&bus, &new_saga(), [Record(1)]).await?;
     rig.assert_records([1]).await?;
     rig.until_count("sagabus.outbox", 0).await?;

@@ -13,6 +13,7 @@ use crate::harness::{SharedServers, servers, unique, until};
 
 pub const EXCHANGE: &str = "notes";
 pub const QUEUE: &str = "recorder";
+pub const EVENTS_IN_OUTBOX: &str = "sagabus.outbox, regexp_matches(body, 'specversion', 'g')";
 
 pub struct Rig {
     pub servers: Arc<SharedServers>,

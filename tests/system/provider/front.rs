@@ -73,7 +73,7 @@ impl Front {
             reply = (self.script)(&post, &posts);
             posts.push(post);
         }
-        let url = format!("{}{uri}", self.sandbox_url);
+        let url = format!("{}{}", self.sandbox_url, uri.path_and_query().unwrap());
         let onward = HTTP.request(method, url).headers(headers).body(body);
         match reply {
             Reply::Honest => {

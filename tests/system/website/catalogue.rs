@@ -83,7 +83,7 @@ async fn an_older_revision_never_overwrites_a_newer_one() -> Result<()> {
         let event =
             json!({"specversion": "1.0", "id": id, "source": "test", "type": name, "data": data});
         shop.deliver(ServiceName::Web, event.to_string().as_bytes()).await?;
-        let handled = "SELECT EXISTS (SELECT FROM sagabus.inbox WHERE correlation_id = $1)";
+        let handled = "SELECT EXISTS (SELECT FROM sagabus.journal WHERE correlation_id = $1)";
         until(|| async { Ok(sqlx::query_scalar(handled).bind(id).fetch_one(database).await?) })
             .await?;
     }
@@ -106,7 +106,7 @@ async fn many_sales_reach_the_catalogue_in_few_events() -> Result<()> {
     listed(&shop, sku.as_str(), |now| now.available == 100 - SALES && now.as_of > before).await?;
 
     let events: i64 = sqlx::query_scalar(
-        "SELECT count(*) FROM sagabus.journal WHERE type = 'StockChanged' AND strpos(detail, $1) > 0",
+        "SELECT count(*) FROM sagabus.history WHERE type = 'StockChanged' AND strpos(detail, $1) > 0",
     )
     .bind(sku.as_str())
     .fetch_one(&mut shop.database(ServiceName::Inventory).await?)

@@ -47,6 +47,10 @@ impl Upstream {
         let client = Client::builder()
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
             .no_proxy()
+            .http2_prior_knowledge()
+            // All requests share one connection, so one that has gone silent must be noticed.
+            .http2_keep_alive_interval(Duration::from_secs(2))
+            .http2_keep_alive_timeout(TIMEOUT)
             // Services talk plain HTTP on a private network, so there are no certificates to load.
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())

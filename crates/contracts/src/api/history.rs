@@ -46,7 +46,7 @@ pub struct Note {
     pub kind: NoteKind,
     pub service: ServiceName,
     pub at: DateTime<Utc>,
-    /// The message or promise that it is about.
+    /// The message, timer or call that it is about.
     pub id: Uuid,
     pub r#type: String,
     pub error: Option<String>,

@@ -19,6 +19,7 @@ const SETTINGS: &[&str] = &[
     "shared_buffers=256MB",
     "max_wal_size=4GB",
     "autovacuum_naptime=10s",
+    "default_statistics_target=10",
     "jit=off",
 ];
 const LOOPBACK_ONLY: &[&str] = &["listen_addresses=127.0.0.1", "unix_socket_directories="];

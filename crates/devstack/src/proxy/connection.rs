@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::Ipv4Addr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Faults, Mode};
 
-/// The simple query `COMMIT` as Postgres receives it: a type, a length and the text.
-const COMMIT: &[u8] = b"Q\0\0\0\x0bCOMMIT\0";
+/// What Postgres sends last when no transaction is open any more.
+const IDLE: &[u8] = b"Z\0\0\0\x05I";
 const CHUNK_BYTES: usize = 64 * 1024;
 const MAX_DELAYED_CHUNKS: usize = 1024;
 
@@ -58,24 +58,25 @@ async fn relay(client: &mut TcpStream, server: &mut TcpStream, faults: &Faults) 
     let (from_client, to_client) = client.split();
     let (from_server, to_server) = server.split();
 
-    let doomed_commit = OnceLock::new();
-    let requests = pump(from_client, to_server, faults, |chunk| {
-        if chunk.windows(COMMIT.len()).any(|window| window == COMMIT)
-            && let Some(report) = faults.commits_to_lose().pop_front()
-        {
-            let _ = doomed_commit.set(report);
+    let mut has_written = false;
+    let answers = pump(from_server, to_client, faults, |chunk| {
+        has_written |= chunk.windows(30).any(is_answer_to_a_write);
+        let has_committed = chunk.ends_with(IDLE) && std::mem::take(&mut has_written);
+        match has_committed.then(|| faults.commits_to_lose().pop_front()).flatten() {
+            Some(report) => {
+                let _ = report.send(());
+                Err(ErrorKind::ConnectionReset.into())
+            }
+            None => Ok(()),
         }
-        Ok(())
     });
-    let answers = pump(from_server, to_client, faults, |_| match doomed_commit.get() {
-        Some(_) => Err(ErrorKind::ConnectionReset.into()),
-        None => Ok(()),
-    });
-    let outcome = tokio::try_join!(requests, answers).map(drop);
-    if let Some(report) = doomed_commit.into_inner() {
-        let _ = report.send(());
-    }
-    outcome
+    tokio::try_join!(pump(from_client, to_server, faults, |_| Ok(())), answers).map(drop)
+}
+
+/// The statement with which sagabus writes returns a row of a `bigint` and a `uuid[]`.
+fn is_answer_to_a_write(row: &[u8]) -> bool {
+    const UUID_OID: u32 = 2950;
+    row.starts_with(b"\0\x02\0\0\0\x08") && row.ends_with(&UUID_OID.to_be_bytes())
 }
 
 /// Copies one direction. Reading runs ahead of writing, so that the delays of two chunks overlap.
@@ -83,7 +84,7 @@ async fn pump(
     mut from: ReadHalf<'_>,
     mut to: WriteHalf<'_>,
     faults: &Faults,
-    inspect: impl Fn(&[u8]) -> io::Result<()>,
+    mut inspect: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
     let (queue, mut queued) = mpsc::channel(MAX_DELAYED_CHUNKS);
     let read = async move {

@@ -80,7 +80,7 @@ impl Proxy {
         self.faults.cuts.send_replace(());
     }
 
-    /// Lets the next `COMMIT` reach Postgres, then resets its connection in place of the answer.
+    /// Lets the next transaction in which sagabus writes commit, then resets its connection in place of the answer.
     ///
     /// It takes effect at once. The future need not be awaited; it tells when the answer has been lost.
     pub fn lose_next_commit(&self) -> oneshot::Receiver<()> {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::load;
 
 /// How the cause of a poison message begins.
-const POISON: &str = "not a CloudEvents";
+const POISON: &str = "not a JSON message";
 
 #[derive(Serialize)]
 pub struct Incident {

@@ -1,166 +1,231 @@
-//! Turns deliveries into jobs, and acks a delivery when all of its events are dealt with.
+//! Turns deliveries into events, and acks a delivery when all of its events are dealt with.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use chrono::Utc;
 use futures::StreamExt;
 use lapin::message::Delivery;
-use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
-use lapin::types::FieldTable;
+use lapin::options::{BasicAckOptions, QueueDeclareOptions};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::{Acker, Consumer};
-use serde_json::value::RawValue;
-use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::PACK;
-use super::link::{Dialer, Link, within};
+use super::link::{Dialer, Link, bind, within};
+use crate::config::Broker;
+use crate::decode::{Incoming, Rejected, decode};
+use crate::error::Failure;
 use crate::event::Event;
 use crate::health::CONSUMER;
-use crate::work::job::{Job, Origin};
-use crate::work::setback;
-use crate::{Bus, Failure, Service};
+use crate::stage::Stage;
+use crate::store::database::Database;
 
-/// A slow handler takes few deliveries ahead: it would keep them from its replicas, and hold them
-/// past the broker's timeout for an ack.
-const PREFETCH_PER_INPUT: usize = 32;
-const MAX_PREFETCH: usize = 256;
-/// Acks leave together on this beat. A quorum queue syncs its disk for them too, and would otherwise
-/// be busy with the last message's ack when the next message comes.
-const ACK_EVERY_MS: u32 = 20;
+/// Acks leave together. A quorum queue syncs its disk for them too, and would otherwise be busy
+/// with the last message's ack when the next message comes.
+const ACK_EVERY: Duration = Duration::from_millis(20);
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each comes on a new connection that has just declared the queue, so the broker itself is alive.
 const DEAD_AFTER_SILENCES: u32 = 2;
 
-/// One event's share in the ack of its delivery.
-#[derive(Clone)]
-pub struct Receipt(Arc<(Acker, AtomicUsize)>);
+/// What the service wants of its queue.
+#[derive(Clone, Default, PartialEq)]
+pub struct Subscription {
+    pub is_paused: bool,
+    pub prefetch: u16,
+    /// For a queue that the topology does not bind.
+    pub patterns: Vec<String>,
+}
 
-impl Receipt {
-    pub fn sign(self, bus: &Bus) {
-        if self.0.1.fetch_sub(1, Ordering::AcqRel) == 1 {
-            let beat = ACK_EVERY_MS - Utc::now().timestamp_subsec_millis() % ACK_EVERY_MS;
-            bus.0.work.spawn_graceful(async move {
-                sleep(Duration::from_millis(beat.into())).await;
-                // If the ack is lost the delivery comes again, and the inbox drops it.
-                let _ = self.0.0.ack(BasicAckOptions::default()).await;
-            });
-        }
+/// The events of one delivery.
+pub type Delivered = (Vec<Result<Event, Rejected>>, Ack);
+
+/// A share in the ack of one delivery. One that is dropped leaves the delivery unacked.
+pub struct Ack(Arc<AtomicUsize>);
+
+impl Ack {
+    pub fn share(&self) -> Self {
+        self.0.fetch_add(1, Ordering::AcqRel);
+        Self(self.0.clone())
+    }
+
+    pub fn done(self) {
+        self.0.fetch_sub(1, Ordering::AcqRel);
     }
 }
 
-pub fn start<S: Service>(bus: &Bus, jobs: mpsc::Sender<Job<S>>, inputs_at_once: usize) {
-    let prefetch = inputs_at_once.saturating_mul(PREFETCH_PER_INPUT).min(MAX_PREFETCH) as u16;
-    if let Some(broker) = bus.broker_with_queue() {
-        bus.0.transport.spawn(run(bus.clone(), Dialer::new(bus, broker, CONSUMER), jobs, prefetch));
-    }
+pub fn start(
+    db: &Arc<Database>,
+    broker: &Broker,
+    transport: &Stage,
+    subscription: watch::Receiver<Subscription>,
+) -> mpsc::UnboundedReceiver<Delivered> {
+    // The prefetch bounds it.
+    let (events, delivered) = mpsc::unbounded_channel();
+    let reader = Reader { db: db.clone(), events, stop: transport.stop.clone() };
+    transport.spawn_graceful(reader.run(Dialer::new(db, broker, CONSUMER), subscription));
+    delivered
 }
 
-async fn run<S: Service>(bus: Bus, mut dialer: Dialer, jobs: mpsc::Sender<Job<S>>, prefetch: u16) {
-    let mut paused = bus.0.paused.subscribe();
-    let mut silences = 0;
-    loop {
-        let link = dialer.connect().await;
-        if silences >= DEAD_AFTER_SILENCES && dialer.broker.replace_dead_queue {
-            silences = 0;
-            dialer.lost(delete_dead_queue(&bus, &link).await).await;
-            continue;
-        }
-        let is_paused = *paused.borrow_and_update();
-        if is_paused {
-            bus.health().down(CONSUMER, "paused".to_owned());
-        }
-        let following = async {
-            if is_paused {
-                return measure(&bus, &link).await;
+struct Reader {
+    db: Arc<Database>,
+    events: mpsc::UnboundedSender<Delivered>,
+    stop: CancellationToken,
+}
+
+impl Reader {
+    async fn run(self, mut dialer: Dialer, mut subscription: watch::Receiver<Subscription>) {
+        let mut silences = 0;
+        while let Some(link) = self.stop.run_until_cancelled(dialer.connect()).await {
+            if silences >= DEAD_AFTER_SILENCES && dialer.broker.replace_dead_queue {
+                silences = 0;
+                dialer.lost(self.delete_dead_queue(&link).await).await;
+                continue;
             }
-            let subscribed = timeout(ANSWER_TIMEOUT, subscribe(&bus, &link, prefetch)).await;
-            silences = if subscribed.is_ok() { 0 } else { silences + 1 };
-            let deliveries = subscribed.map_err(|_| "its queue does not answer")??;
-            tokio::try_join!(consume(&bus, deliveries, &jobs), measure(&bus, &link)).map(drop)
-        };
-        let ended = tokio::select! {
-            ended = following => ended,
-            _ = paused.changed() => Ok(()),
-        };
-        match ended {
+            let (wanted, mut unacked) = (subscription.borrow_and_update().clone(), VecDeque::new());
+            let following = async {
+                if wanted.is_paused {
+                    self.db.health.down(CONSUMER, "paused".to_owned());
+                    return self.measure(&link).await;
+                }
+                let subscribed =
+                    timeout(ANSWER_TIMEOUT, self.subscribe(&link, &dialer.broker, &wanted)).await;
+                silences = if subscribed.is_ok() { 0 } else { silences + 1 };
+                let deliveries = subscribed.map_err(|_| "its queue does not answer")??;
+                tokio::try_join!(
+                    self.consume(deliveries, &dialer.broker, &mut unacked),
+                    self.measure(&link)
+                )
+                .map(drop)
+            };
+            let ended = tokio::select! {
+                ended = following => ended,
+                Ok(()) = subscription.changed() => Ok(()),
+                () = self.stop.cancelled() => Ok(()),
+            };
             // Closing hands the unacked deliveries back to the queue.
-            Ok(()) => drop(
-                timeout(MEASURE_EVERY, link.connection.close(200, "paused or resumed".into()))
-                    .await,
-            ),
-            Err(failure) => dialer.lost(failure).await,
+            let closing = async {
+                ack_finished(&mut unacked).await?;
+                link.connection.close(200, "paused, changed or stopped".into()).await
+            };
+            match ended {
+                Ok(()) => drop(timeout(MEASURE_EVERY, closing).await),
+                Err(failure) => dialer.lost(failure).await,
+            }
         }
     }
-}
 
-async fn subscribe(bus: &Bus, link: &Link, prefetch: u16) -> lapin::Result<Consumer> {
-    link.channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
-    let (queue, options) = (bus.name().into(), BasicConsumeOptions::default());
-    link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await
-}
+    async fn subscribe(
+        &self,
+        link: &Link,
+        broker: &Broker,
+        wanted: &Subscription,
+    ) -> lapin::Result<Consumer> {
+        let queue = self.db.service();
+        if broker.declare && broker.topology.queues()[queue].is_empty() {
+            bind(&link.channel, &broker.topology, queue, &wanted.patterns).await?;
+        }
+        link.channel.basic_qos(wanted.prefetch, Default::default()).await?;
+        link.channel
+            .basic_consume(queue.into(), "".into(), Default::default(), FieldTable::default())
+            .await
+    }
 
-/// The next connection declares it again.
-async fn delete_dead_queue(bus: &Bus, link: &Link) -> Failure {
-    tracing::error!(
-        queue = bus.name(),
-        "replacing a queue that does not answer; its messages are lost"
-    );
-    let deleting = link.channel.queue_delete(bus.name().into(), Default::default());
-    within(3 * ANSWER_TIMEOUT, deleting).await.err().unwrap_or("its queue is being replaced".into())
-}
+    /// The next connection declares it again.
+    async fn delete_dead_queue(&self, link: &Link) -> Failure {
+        let queue = self.db.service();
+        tracing::error!(queue, "replacing a queue that does not answer; its messages are lost");
+        let deleting = link.channel.queue_delete(queue.into(), Default::default());
+        within(3 * ANSWER_TIMEOUT, deleting)
+            .await
+            .err()
+            .unwrap_or("its queue is being replaced".into())
+    }
 
-async fn consume<S: Service>(
-    bus: &Bus,
-    mut deliveries: Consumer,
-    jobs: &mpsc::Sender<Job<S>>,
-) -> Result<(), Failure> {
-    bus.health().up(CONSUMER);
-    while let Some(delivery) = deliveries.next().await {
-        let delivery = delivery?;
-        let bodies = unpack(&delivery);
-        let receipt = Receipt(Arc::new((delivery.acker.clone(), AtomicUsize::new(bodies.len()))));
-        for body in bodies {
-            let event = Event::parse(body).map_err(Failure::from);
-            match event.and_then(|event| Ok((event.input::<S>()?, event))) {
-                Ok((input, event)) => {
-                    let job =
-                        Job::for_message(bus, input, event, Origin::Delivery(receipt.clone()));
+    async fn consume(
+        &self,
+        mut deliveries: Consumer,
+        broker: &Broker,
+        unacked: &mut Unacked,
+    ) -> Result<(), Failure> {
+        self.db.health.up(CONSUMER);
+        let mut acking = interval(ACK_EVERY);
+        acking.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        loop {
+            tokio::select! {
+                _ = acking.tick(), if !unacked.is_empty() => ack_finished(unacked).await?,
+                delivery = deliveries.next() => {
+                    let delivery = delivery.ok_or("the broker cancelled the consumer")??;
+                    let (events, shares) = (decode(&incoming(&delivery), broker.decoder.as_ref()), Arc::new(AtomicUsize::new(1)));
+                    if unacked.is_empty() {
+                        acking.reset();
+                    }
+                    unacked.push_back((delivery.acker, shares.clone()));
                     // Refused only at shutdown, when the delivery is best left unacked.
-                    drop(jobs.send(job).await);
-                }
-                Err(failure) => {
-                    setback::store_incoming(bus, body, failure).await;
-                    receipt.clone().sign(bus);
+                    let _ = self.events.send((events, Ack(shares)));
                 }
             }
         }
     }
-    Err("the broker cancelled the consumer".into())
-}
 
-/// The events in a delivery. What is not a sound pack is one body, to be parked if need be.
-fn unpack(delivery: &Delivery) -> Vec<&[u8]> {
-    let is_pack =
-        delivery.properties.content_type().as_ref().is_some_and(|kind| kind.as_str() == PACK);
-    match is_pack.then(|| serde_json::from_slice::<Vec<&RawValue>>(&delivery.data)) {
-        Some(Ok(events)) if !events.is_empty() => {
-            events.into_iter().map(|event| event.get().as_bytes()).collect()
+    /// Follows the queue's depth, which also shows when the queue or the channel is gone.
+    async fn measure(&self, link: &Link) -> Result<(), Failure> {
+        loop {
+            let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+            let asking = link.channel.queue_declare(
+                self.db.service().into(),
+                passive,
+                FieldTable::default(),
+            );
+            let queue = within(ANSWER_TIMEOUT, asking).await?;
+            self.db.metrics.queue_depth.store(queue.message_count(), Ordering::Relaxed);
+            self.db.metrics.consumers.store(queue.consumer_count(), Ordering::Relaxed);
+            sleep(MEASURE_EVERY).await;
         }
-        _ => vec![&delivery.data],
     }
 }
 
-/// Follows the queue's depth, which also shows when the queue or the channel is gone.
-async fn measure(bus: &Bus, link: &Link) -> Result<(), Failure> {
-    loop {
-        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        let asking = link.channel.queue_declare(bus.name().into(), passive, FieldTable::default());
-        let queue = within(ANSWER_TIMEOUT, asking).await?;
-        bus.0.metrics.queue_depth.store(queue.message_count(), Ordering::Relaxed);
-        bus.0.metrics.consumers.store(queue.consumer_count(), Ordering::Relaxed);
-        sleep(MEASURE_EVERY).await;
+/// In order of delivery, each with its count of shares that are not done.
+type Unacked = VecDeque<(Acker, Arc<AtomicUsize>)>;
+
+/// One ack covers the finished deliveries at the front. Those behind a slow one get their own.
+async fn ack_finished(unacked: &mut Unacked) -> lapin::Result<()> {
+    let is_finished = |(_, shares): &(Acker, Arc<AtomicUsize>)| shares.load(Ordering::Acquire) == 0;
+    let leading = unacked.iter().take_while(|delivery| is_finished(delivery)).count();
+    let mut acks =
+        Vec::from_iter(unacked.drain(..leading).next_back().map(|(acker, _)| (acker, true)));
+    let (finished, slow): (Unacked, Unacked) = unacked.drain(..).partition(is_finished);
+    *unacked = slow;
+    acks.extend(finished.into_iter().map(|(acker, _)| (acker, false)));
+    for (acker, multiple) in acks {
+        acker.ack(BasicAckOptions { multiple }).await?;
+    }
+    Ok(())
+}
+
+fn incoming<'a>(delivery: &'a Delivery) -> Incoming<'a> {
+    let (properties, text) = (&delivery.properties, |value: &'a Option<ShortString>| {
+        value.as_ref().map(ShortString::as_str)
+    });
+    let headers =
+        properties.headers().iter().flat_map(FieldTable::inner).filter_map(|(name, value)| {
+            match value {
+                AMQPValue::LongString(text) => {
+                    Some((name.as_str(), str::from_utf8(text.as_bytes()).ok()?))
+                }
+                _ => None,
+            }
+        });
+    Incoming {
+        body: &delivery.data,
+        routing_key: delivery.routing_key.as_str(),
+        content_type: text(properties.content_type()),
+        r#type: text(properties.kind()),
+        message_id: text(properties.message_id()),
+        correlation_id: text(properties.correlation_id()),
+        headers: headers.collect(),
     }
 }

@@ -1,15 +1,20 @@
 //! One connection to the broker, rebuilt for as long as it takes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::tcp::OwnedTLSConfig;
+use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::AMQPUri;
-use lapin::{Channel, Connection, ConnectionProperties, DefaultConnectionBuilder};
+use lapin::{Channel, Connection, ConnectionProperties, DefaultConnectionBuilder, ExchangeKind};
 use tokio::time::{sleep, timeout};
 
-use crate::error::describe;
+use crate::config::Broker;
+use crate::error::{Failure, describe};
 use crate::health::CONSUMER;
-use crate::{Broker, Bus, Failure};
+use crate::store::database::Database;
+use crate::topology::Topology;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Long, because each binding is a write to disk, and starting over would only add to a busy broker's
@@ -27,16 +32,16 @@ pub struct Link {
 /// Publishing and consuming each have a dialer of their own: a memory alarm blocks a connection that
 /// publishes, and would block the acks that clear the alarm with it.
 pub struct Dialer {
-    bus: Bus,
+    db: Arc<Database>,
     pub broker: Broker,
     part: &'static str,
     next_node: usize,
 }
 
 impl Dialer {
-    pub fn new(bus: &Bus, broker: &Broker, part: &'static str) -> Self {
-        bus.health().starting(part);
-        Self { bus: bus.clone(), broker: broker.clone(), part, next_node: 0 }
+    pub fn new(db: &Arc<Database>, broker: &Broker, part: &'static str) -> Self {
+        db.health.starting(part);
+        Self { db: db.clone(), broker: broker.clone(), part, next_node: 0 }
     }
 
     pub async fn connect(&mut self) -> Link {
@@ -49,7 +54,7 @@ impl Dialer {
     }
 
     pub async fn lost(&mut self, failure: Failure) {
-        self.bus.health().down(self.part, describe(&failure));
+        self.db.health.down(self.part, describe(&failure));
         self.next_node += 1;
         sleep(RECONNECT_DELAY).await;
     }
@@ -59,7 +64,7 @@ impl Dialer {
         // The parser's own error would quote the password.
         let mut uri: AMQPUri = url.parse().map_err(|_| "the URL is not a valid AMQP URL")?;
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-        let name = format!("{} ({})", self.bus.name(), self.part);
+        let name = format!("{} ({})", self.db.service(), self.part);
         let builder = DefaultConnectionBuilder::new()?
             .with_uri(uri)
             .with_properties(ConnectionProperties::default().with_connection_name(name.into()))
@@ -71,11 +76,54 @@ impl Dialer {
         let channel = within(CONNECT_TIMEOUT, connection.create_channel()).await?;
         if self.broker.declare {
             // A publisher needs everyone's queues to exist, and a consumer only its own.
-            let only = (self.part == CONSUMER).then(|| self.bus.name());
-            within(DECLARE_TIMEOUT, self.broker.topology.declare(&channel, only)).await?;
+            let only = (self.part == CONSUMER).then(|| self.db.service());
+            within(DECLARE_TIMEOUT, declare(&channel, &self.broker.topology, only)).await?;
         }
         Ok(Link { connection, channel })
     }
+}
+
+async fn declare(channel: &Channel, topology: &Topology, only: Option<&str>) -> lapin::Result<()> {
+    for exchange in topology.exchanges() {
+        let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+        channel
+            .exchange_declare(
+                exchange.as_str().into(),
+                ExchangeKind::Topic,
+                durable,
+                FieldTable::default(),
+            )
+            .await?;
+    }
+    let mut arguments = FieldTable::default();
+    arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+    // By default the broker drops a message on its 20th delivery, which an outage soon reaches.
+    arguments.insert("x-delivery-limit".into(), AMQPValue::LongLongInt(-1));
+    for (queue, patterns) in
+        topology.queues().iter().filter(|(queue, _)| only.is_none_or(|only| only == *queue))
+    {
+        channel
+            .queue_declare(queue.as_str().into(), QueueDeclareOptions::durable(), arguments.clone())
+            .await?;
+        bind(channel, topology, queue, patterns).await?;
+    }
+    Ok(())
+}
+
+pub async fn bind(
+    channel: &Channel,
+    topology: &Topology,
+    queue: &str,
+    patterns: &[String],
+) -> lapin::Result<()> {
+    for pattern in patterns {
+        let (exchange, (options, arguments)) =
+            (topology.subscribed_exchange().into(), Default::default());
+        channel
+            .queue_bind(queue.into(), exchange, pattern.as_str().into(), options, arguments)
+            .await?;
+    }
+    Ok(())
 }
 
 pub async fn within<T>(

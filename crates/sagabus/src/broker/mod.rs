@@ -1,11 +1,9 @@
-//! Everything that speaks AMQP.
+//! From the outbox to RabbitMQ, and from RabbitMQ to the runtime.
 
+#[cfg(feature = "cdc")]
+pub mod cdc;
 pub mod consumer;
 mod link;
 mod publisher;
 pub mod relay;
-pub mod topology;
-
-/// CloudEvents' content types for one event, and for a JSON array of them.
-const SINGLE: &str = "application/cloudevents+json";
-const PACK: &str = "application/cloudevents-batch+json";
+pub mod sweep;

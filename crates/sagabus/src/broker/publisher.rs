@@ -3,169 +3,156 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::TryStreamExt;
-use futures::future::try_join_all;
 use futures::stream::FuturesOrdered;
 use lapin::options::BasicPublishOptions;
 use lapin::types::{AMQPValue, FieldTable};
-use lapin::{BasicProperties, Channel};
+use lapin::{BasicProperties, Channel, PublisherConfirm};
+use uuid::Uuid;
 
-use super::{PACK, SINGLE};
-use crate::event::Event;
-use crate::{Failure, MAX_EVENT_BYTES, Topology, column};
+use crate::event::{self, Event, MAX_EVENT_BYTES};
+use crate::rows::column;
+use crate::topology::Topology;
 
+/// CloudEvents' content types for one event, and for a JSON array of them.
+const SINGLE: &str = "application/cloudevents+json";
+const PACK: &str = "application/cloudevents-batch+json";
 const MAX_PACK: usize = 200;
 
-/// One AMQP message: events of one route, for one exchange.
-struct Parcel<'a> {
-    exchange: &'a str,
-    events: &'a [&'a Event],
-    /// Whether the broker is to return it if no queue takes it.
-    mandatory: bool,
+/// One AMQP message that awaits its confirm.
+pub struct Published {
+    events: Vec<Uuid>,
+    confirm: PublisherConfirm,
 }
 
-/// What the broker did with a parcel.
-#[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    Taken,
-    /// No queue is bound to its route.
-    Returned,
+/// The events that no queue took.
+#[derive(Default)]
+pub struct Untaken {
+    /// No queue is bound to their route.
+    pub returned: HashSet<Uuid>,
     /// A queue is bound, and is full or down.
-    Refused,
+    pub refused: HashSet<Uuid>,
 }
 
-/// Returns the events that are safe with the broker.
-pub async fn publish<'a>(
+/// Sends events to the topology's own queues.
+pub async fn publish(
     channel: &Channel,
     topology: &Topology,
-    events: &[&'a Event],
-) -> Result<Vec<&'a Event>, Failure> {
-    if !topology.is_packed() {
-        return send_singly(channel, topology, events).await;
-    }
+    events: &[&Event],
+) -> lapin::Result<Vec<Published>> {
+    let messages = if topology.is_packed() { pack(events) } else { singly(events) };
+    send(channel, topology.subscribed_exchange(), messages).await
+}
 
-    // Each pack's first event also goes out alone. If it comes back, nobody outside is listening
-    // to that route, and the rest need not follow.
-    let packs = pack(events);
-    let mut parcels = column(&packs, |pack| Parcel {
-        exchange: topology.subscribed_exchange(),
-        events: pack,
-        mandatory: true,
-    });
-    parcels.extend(column(&packs, |pack| Parcel {
-        mandatory: pack.len() > 1,
-        ..Parcel::single(topology, &pack[0])
-    }));
-    let fates = send(channel, &parcels).await?;
-    let (inside, outside) = fates.split_at(packs.len());
+/// Sends events of a packed topology to whoever else listens, and returns those that were refused.
+pub async fn publish_outside(
+    channel: &Channel,
+    topology: &Topology,
+    events: &[&Event],
+) -> lapin::Result<HashSet<Uuid>> {
+    let send_singly = async |events: Vec<&Event>| {
+        confirms(channel, send(channel, topology.exchange(), singly(&events)).await?).await
+    };
+    let routes = by_route(events);
+    // If a route's first event comes back, nobody is listening, and the rest need not follow.
+    let first = send_singly(column(&routes, |events| events[0])).await?;
+    let heard = routes.iter().filter(|events| !first.returned.contains(&events[0].id));
+    let rest = send_singly(heard.flat_map(|events| events[1..].iter().copied()).collect()).await?;
+    Ok(&first.refused | &rest.refused)
+}
 
-    let (mut safe, mut rest) = (Vec::new(), Vec::new());
-    for (pack, fates) in packs.iter().zip(inside.iter().zip(outside)) {
-        match fates {
-            (Fate::Taken, Fate::Returned) => safe.extend(pack),
-            (Fate::Taken, first) => {
-                safe.extend((*first == Fate::Taken).then_some(pack[0]));
-                rest.extend(&pack[1..]);
-            }
-            _ => {}
+/// Waits for the confirms of all that is in flight on the channel, which must be these.
+pub async fn confirms(channel: &Channel, published: Vec<Published>) -> lapin::Result<Untaken> {
+    let (mut untaken, mut returns, mut acked) = (Untaken::default(), Vec::new(), Vec::new());
+    for Published { events, confirm } in published {
+        let confirm = confirm.await?;
+        if confirm.is_ack() {
+            acked.push(events)
+        } else {
+            untaken.refused.extend(events)
         }
+        returns.extend(confirm.take_message());
     }
-    safe.extend(send_singly(channel, topology, &rest).await?);
-    Ok(safe)
+    // A returned message is acked too, and lapin may attach it to another message's confirm.
+    returns.extend(channel.wait_for_confirms().await?);
+    let ids = returns
+        .iter()
+        .filter_map(|message| message.properties.message_id().as_ref()?.as_str().parse().ok());
+    let returned: HashSet<Uuid> = ids.collect();
+    untaken
+        .returned
+        .extend(acked.into_iter().filter(|events| returned.contains(&events[0])).flatten());
+    Ok(untaken)
 }
 
-async fn send_singly<'a>(
-    channel: &Channel,
-    topology: &Topology,
-    events: &[&'a Event],
-) -> Result<Vec<&'a Event>, Failure> {
-    let fates = send(channel, &column(events, |event| Parcel::single(topology, event))).await?;
-    let taken = events.iter().zip(fates).filter(|(_, fate)| *fate == Fate::Taken);
-    Ok(taken.map(|(event, _)| *event).collect())
+fn singly<'a>(events: &[&'a Event]) -> Vec<Vec<&'a Event>> {
+    column(events, |event| vec![*event])
+}
+
+fn by_route<'a>(events: &[&'a Event]) -> Vec<Vec<&'a Event>> {
+    let mut routes = BTreeMap::<_, Vec<_>>::new();
+    events.iter().for_each(|event| {
+        routes.entry((&event.name, &event.context.label)).or_default().push(*event)
+    });
+    routes.into_values().collect()
 }
 
 fn pack<'a>(events: &[&'a Event]) -> Vec<Vec<&'a Event>> {
-    let mut full = Vec::new();
-    let mut open: BTreeMap<_, (usize, Vec<&Event>)> = BTreeMap::new();
-    for &event in events {
-        let (bytes, pack) = open.entry((&event.name, &event.context.label)).or_default();
-        if pack.len() == MAX_PACK || *bytes + event.body.len() > MAX_EVENT_BYTES {
-            full.push(std::mem::take(pack));
-            *bytes = 0;
-        }
-        *bytes += event.body.len();
-        pack.push(event);
-    }
-    full.extend(open.into_values().map(|(_, pack)| pack));
-    full
-}
-
-async fn send(channel: &Channel, parcels: &[Parcel<'_>]) -> Result<Vec<Fate>, Failure> {
-    let sent = FuturesOrdered::from_iter(column(parcels, |parcel| parcel.publish(channel)));
-    let confirms: Vec<_> = sent.try_collect().await?;
-    let confirms = try_join_all(confirms).await?;
-    let acked = column(&confirms, |confirm| confirm.is_ack());
-
-    // A returned message is acked too, and lapin may attach it to another message's confirm.
-    let mut returns: Vec<_> =
-        confirms.into_iter().filter_map(|confirm| confirm.take_message()).collect();
-    returns.extend(channel.wait_for_confirms().await?);
-    let returned: HashSet<_> = returns
-        .iter()
-        .filter_map(|message| {
-            Some((
-                message.exchange.as_str(),
-                message.properties.message_id().as_ref()?.as_str().parse().ok()?,
-            ))
-        })
-        .collect();
-    let fate = |(parcel, acked): (&Parcel, bool)| match acked {
-        true if returned.contains(&(parcel.exchange, parcel.events[0].id)) => Fate::Returned,
-        true => Fate::Taken,
-        false => Fate::Refused,
+    let split = |route: Vec<&'a Event>| {
+        let largest = route.iter().map(|event| event.body.len()).max().unwrap_or(1);
+        route
+            .chunks((MAX_EVENT_BYTES / largest).clamp(1, MAX_PACK))
+            .map(Vec::from)
+            .collect::<Vec<_>>()
     };
-    Ok(parcels.iter().zip(acked).map(fate).collect())
+    by_route(events).into_iter().flat_map(split).collect()
 }
 
-impl<'a> Parcel<'a> {
-    fn single(topology: &'a Topology, event: &'a &'a Event) -> Self {
-        Self { exchange: topology.exchange(), events: std::slice::from_ref(event), mandatory: true }
-    }
+async fn send(
+    channel: &Channel,
+    exchange: &str,
+    messages: Vec<Vec<&Event>>,
+) -> lapin::Result<Vec<Published>> {
+    FuturesOrdered::from_iter(column(&messages, |events| send_one(channel, exchange, events)))
+        .try_collect()
+        .await
+}
 
-    async fn publish(&self, channel: &Channel) -> lapin::Result<lapin::PublisherConfirm> {
-        let first = self.events[0];
-        let persistent = BasicProperties::default().with_delivery_mode(2);
-        let properties = persistent
-            .with_message_id(first.id.to_string().into())
-            .with_type(first.name.as_str().into());
-        let (properties, body) = match self.events {
-            [event] => (describe(event, properties), event.body.clone()),
-            events => {
-                let bodies = column(events, |event| event.body.as_str());
-                (properties.with_content_type(PACK.into()), format!("[{}]", bodies.join(",")))
-            }
-        };
-        let options = BasicPublishOptions { mandatory: self.mandatory, ..Default::default() };
-        channel
-            .basic_publish(
-                self.exchange.into(),
-                first.route().into(),
-                options,
-                body.as_bytes(),
-                properties,
-            )
-            .await
-    }
+async fn send_one(
+    channel: &Channel,
+    exchange: &str,
+    events: &[&Event],
+) -> lapin::Result<Published> {
+    let first = events[0];
+    let persistent = BasicProperties::default().with_delivery_mode(2);
+    let properties = persistent
+        .with_message_id(first.id.to_string().into())
+        .with_type(first.name.as_str().into());
+    let pack;
+    let (properties, body) = match events {
+        [event] => (describe(event, properties), &event.body),
+        _ => {
+            pack = event::join(events.iter().copied());
+            (properties.with_content_type(PACK.into()), &pack)
+        }
+    };
+    let options = BasicPublishOptions { mandatory: true, ..Default::default() };
+    let confirm = channel.basic_publish(
+        exchange.into(),
+        first.route().into(),
+        options,
+        body.as_bytes(),
+        properties,
+    );
+    Ok(Published { confirm: confirm.await?, events: column(events, |event| event.id) })
 }
 
 /// Repeats the envelope's context where AMQP clients and their instrumentation look for it.
 fn describe(event: &Event, properties: BasicProperties) -> BasicProperties {
+    let properties = properties.with_content_type(SINGLE.into());
+    let properties =
+        properties.with_correlation_id(event.context.correlation_id.to_string().into());
+    let Some(parent) = &event.context.trace.parent else { return properties };
     let mut headers = FieldTable::default();
-    if let Some(parent) = &event.context.trace.parent {
-        headers.insert("traceparent".into(), AMQPValue::LongString(parent.as_str().into()));
-    }
-    let correlation_id = event.context.correlation_id.to_string();
-    properties
-        .with_content_type(SINGLE.into())
-        .with_correlation_id(correlation_id.into())
-        .with_headers(headers)
+    headers.insert("traceparent".into(), AMQPValue::LongString(parent.as_str().into()));
+    properties.with_headers(headers)
 }

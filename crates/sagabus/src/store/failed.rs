@@ -1,46 +1,14 @@
-//! Parked inputs, and what an operator can do with them.
+//! Failed messages, and what an operator can do with them.
 
-use chrono::{DateTime, Utc};
-use sqlx::PgPool;
+use serde::{Deserialize, Serialize};
+use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-use crate::event::Event;
-use crate::{Bus, Error};
-
-/// An input that waits for an operator.
-#[derive(Clone, Debug, sqlx::FromRow)]
-#[non_exhaustive]
-pub struct FailedMessage {
-    /// Names it in [`Selection::One`].
-    pub id: Uuid,
-    /// Its saga. Nil when the body could not be read.
-    pub correlation_id: Uuid,
-    /// When it last failed.
-    pub failed_at: DateTime<Utc>,
-    /// How often it was tried.
-    pub attempts: i32,
-    /// The error without its sources, by which failures are grouped.
-    pub cause: String,
-    /// The whole error.
-    pub error: String,
-    /// Its bytes, intact.
-    pub body: Vec<u8>,
-}
-
-impl FailedMessage {
-    /// Its type, if the body can be read.
-    pub fn r#type(&self) -> Option<String> {
-        Event::parse(&self.body).ok().map(|event| event.name)
-    }
-
-    /// The id of its trace, if it has one.
-    pub fn trace_id(&self) -> Option<String> {
-        Event::parse(&self.body).ok()?.context.trace.id().map(|id| id.to_string())
-    }
-}
+use super::tasks::Task;
+use crate::error::Error;
 
 /// The failed messages that share a cause.
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, Serialize, Deserialize, sqlx::FromRow)]
 #[non_exhaustive]
 pub struct FailureGroup {
     /// What they share.
@@ -58,60 +26,98 @@ pub enum Selection<'a> {
     Cause(&'a str),
 }
 
-impl Bus {
-    /// A page of failed messages in order of id, of one cause or of all.
-    pub async fn failed(
-        &self,
-        cause: Option<&str>,
-        after: Option<Uuid>,
-        limit: i64,
-    ) -> Result<Vec<FailedMessage>, Error> {
-        let page = sqlx::query_as(
-            "SELECT id, correlation_id, failed_at, attempts, cause, error, body FROM sagabus.failed_message
-             WHERE id > $2 AND ($1::text IS NULL OR cause = $1) ORDER BY id LIMIT $3",
-        );
-        Ok(page
-            .bind(cause)
-            .bind(after.unwrap_or_default())
-            .bind(limit)
-            .fetch_all(self.pool())
-            .await?)
-    }
-
-    /// The hundred commonest causes of failure.
-    pub async fn failure_groups(&self) -> Result<Vec<FailureGroup>, Error> {
-        let groups = sqlx::query_as(
-            "SELECT cause, count(*) FROM sagabus.failed_message GROUP BY cause ORDER BY count DESC, cause LIMIT 100",
-        );
-        Ok(groups.fetch_all(self.pool()).await?)
-    }
-
-    /// Gives failed messages a fresh set of attempts, and counts them.
-    pub async fn retry(&self, selection: Selection<'_>) -> Result<u64, Error> {
-        let statement = "UPDATE sagabus.promise SET due = now(), attempts = 0
-                         WHERE due IS NULL AND (generation = $1 OR cause = $2)";
-        self.act_on(selection, statement).await
-    }
-
-    /// Deletes failed messages, and counts them.
-    pub async fn discard(&self, selection: Selection<'_>) -> Result<u64, Error> {
-        self.act_on(selection, "DELETE FROM sagabus.failed_message WHERE id = $1 OR cause = $2")
-            .await
-    }
-
-    async fn act_on(
-        &self,
-        selection: Selection<'_>,
-        statement: &'static str,
-    ) -> Result<u64, Error> {
-        let (id, cause) = match selection {
-            Selection::One(id) => (Some(id), None),
-            Selection::Cause(cause) => (None, Some(cause)),
-        };
-        Ok(sqlx::query(statement).bind(id).bind(cause).execute(self.pool()).await?.rows_affected())
-    }
+pub async fn page(
+    pool: &PgPool,
+    service: &str,
+    cause: Option<&str>,
+    after: Option<Uuid>,
+    limit: i64,
+) -> sqlx::Result<Vec<Task>> {
+    let page = sqlx::query_as(
+        "SELECT * FROM sagabus.task WHERE failed_at IS NOT NULL AND service = $1 AND id > $3 AND ($2::text IS NULL OR cause = $2)
+         ORDER BY id LIMIT $4",
+    );
+    page.bind(service).bind(cause).bind(after.unwrap_or_default()).bind(limit).fetch_all(pool).await
 }
 
-pub async fn count(pool: &PgPool) -> sqlx::Result<i64> {
-    sqlx::query_scalar("SELECT count(*) FROM sagabus.failed_message").fetch_one(pool).await
+pub async fn groups(pool: &PgPool, service: &str) -> sqlx::Result<Vec<FailureGroup>> {
+    let groups = sqlx::query_as(
+        "SELECT cause, count(*) FROM sagabus.failed_message WHERE service = $1 GROUP BY cause ORDER BY count DESC, cause LIMIT 100",
+    );
+    groups.bind(service).fetch_all(pool).await
+}
+
+pub async fn count(db: &mut PgConnection, service: &str) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT count(*) FROM sagabus.failed_message WHERE service = $1")
+        .bind(service)
+        .fetch_one(db)
+        .await
+}
+
+pub async fn retry(pool: &PgPool, service: &str, selection: Selection<'_>) -> sqlx::Result<u64> {
+    let statement = "
+        WITH selected AS (SELECT ctid, kind FROM sagabus.task WHERE failed_at IS NOT NULL AND service = $1 AND (id = $2 OR cause = $3)),
+             retried AS (
+                 UPDATE sagabus.task SET attempts = 0, failed_at = NULL, due = CASE WHEN running IS NULL THEN now() ELSE due END
+                 WHERE ctid = ANY(ARRAY(SELECT ctid FROM selected WHERE kind <> 'outgoing'))),
+             unsent AS (
+                 DELETE FROM sagabus.task WHERE ctid = ANY(ARRAY(SELECT ctid FROM selected WHERE kind = 'outgoing')) RETURNING id, body),
+             returned AS (INSERT INTO sagabus.outbox (id, service, due, body) SELECT id, $1, now(), convert_from(body, 'UTF8') FROM unsent)
+        SELECT count(*) FROM selected";
+    act(pool, statement, service, selection).await
+}
+
+/// A timer or a call is work that its saga still owes, and is not deleted.
+pub async fn discard(pool: &PgPool, service: &str, selection: Selection<'_>) -> sqlx::Result<u64> {
+    let statement = "
+        WITH gone AS (
+            DELETE FROM sagabus.task WHERE failed_at IS NOT NULL AND service = $1 AND (id = $2 OR cause = $3)
+                AND kind NOT IN ('timer', 'call') RETURNING 1)
+        SELECT count(*) FROM gone";
+    act(pool, statement, service, selection).await
+}
+
+/// How many there are of those that `discard` leaves.
+pub async fn owed(pool: &PgPool, service: &str, selection: Selection<'_>) -> sqlx::Result<u64> {
+    let statement = "SELECT count(*) FROM sagabus.failed_message WHERE service = $1 AND (id = $2 OR cause = $3) AND kind IN ('timer', 'call')";
+    act(pool, statement, service, selection).await
+}
+
+async fn act(
+    pool: &PgPool,
+    statement: &'static str,
+    service: &str,
+    selection: Selection<'_>,
+) -> sqlx::Result<u64> {
+    let (id, cause) = match selection {
+        Selection::One(id) => (Some(id), None),
+        Selection::Cause(cause) => (None, Some(cause)),
+    };
+    let count: i64 =
+        sqlx::query_scalar(statement).bind(service).bind(id).bind(cause).fetch_one(pool).await?;
+    Ok(count as u64)
+}
+
+/// Takes some messages that no consumer took, and that an operator has retried or that are of a type
+/// which this replica knows. They stay locked until the transaction ends.
+pub async fn take_incoming(
+    tx: &mut PgConnection,
+    service: &str,
+    known: Option<Vec<String>>,
+    limit: usize,
+) -> sqlx::Result<Vec<Task>> {
+    sqlx::query_as(
+        "DELETE FROM sagabus.task WHERE ctid = ANY(
+             ARRAY(SELECT ctid FROM sagabus.task WHERE (queue, service, consumer) = ('incoming', $1, '') AND due <= now()
+                   LIMIT $4 FOR UPDATE SKIP LOCKED)
+             || ARRAY(SELECT ctid FROM sagabus.task WHERE failed_at IS NOT NULL AND (service, kind, cause) = ($1, 'incoming', $2)
+                      AND ($3 IS NULL OR type = ANY($3)) LIMIT $4 FOR UPDATE SKIP LOCKED))
+         RETURNING *",
+    )
+    .bind(service)
+    .bind(Error::UnknownType.to_string())
+    .bind(known)
+    .bind(limit as i64)
+    .fetch_all(tx)
+    .await
 }

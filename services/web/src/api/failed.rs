@@ -2,20 +2,22 @@
 
 use axum::Json;
 use chassis::http::{Answer, Body, Paging, Path, Problem, Query, Upstream};
-use contracts::ServiceName;
 use contracts::api::{
     Affected, FailedMessage, FailureFilter, FailureGroup, GroupSelection, Missing, Page,
 };
+use contracts::{OrderId, ServiceName};
 use futures::future::join_all;
+use sagabus::admin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::parameters::Paged;
 use crate::{Shared, Site};
 
-const ROUTE: &str = "/internal/failed-messages";
+const ROUTE: &str = "/sagabus/api/failed";
 
 /// A page, and the services that could not be asked for their part of it.
 #[derive(Serialize, ToSchema)]
@@ -37,13 +39,30 @@ pub async fn list(
     Query(paging): Query<Paging<Uuid>>,
 ) -> Json<Gathered<FailedMessage>> {
     let path = path_for(&filter, &paging);
-    let (pages, missing) = gather::<Page<FailedMessage>>(&site, filter.service, &path).await;
-    let has_more = pages.iter().any(|page| page.next.is_some());
-    let mut failed: Vec<_> = pages.into_iter().flat_map(|page| page.items).collect();
+    let (failed, missing) = gather(&site, filter.service, &path).await;
+    let mut failed: Vec<_> =
+        failed.into_iter().map(|(service, failed)| present(service, failed)).collect();
     failed.sort_by_key(|failed| failed.id);
     let Json(Page { items, next }) = paging.page(failed, |failed| failed.id);
-    let next = next.or(items.last().filter(|_| has_more).map(|last| last.id.to_string()));
     Json(Gathered { items, next, missing })
+}
+
+fn present(
+    service: ServiceName,
+    admin::FailedMessage { task, trace_id, body, .. }: admin::FailedMessage,
+) -> FailedMessage {
+    FailedMessage {
+        id: task.id,
+        service,
+        r#type: Some(task.r#type).filter(|name| !name.is_empty()),
+        order_id: (!task.correlation_id.is_nil()).then_some(OrderId(task.correlation_id)),
+        trace_id,
+        cause: task.cause.unwrap_or_default(),
+        error: task.error.unwrap_or_default(),
+        attempts: task.attempts,
+        failed_at: task.failed_at.unwrap_or_default(),
+        body,
+    }
 }
 
 /// Count failed messages by cause
@@ -53,8 +72,13 @@ pub async fn list(
 )]
 pub async fn groups(site: Shared) -> Json<Gathered<FailureGroup>> {
     let (groups, missing) =
-        gather::<Vec<FailureGroup>>(&site, None, &format!("{ROUTE}/groups")).await;
-    Json(Gathered { items: groups.concat(), next: None, missing })
+        gather::<sagabus::FailureGroup>(&site, None, &format!("{ROUTE}/groups")).await;
+    let items = groups.into_iter().map(|(service, group)| FailureGroup {
+        service,
+        cause: group.cause,
+        count: group.count,
+    });
+    Json(Gathered { items: items.collect(), next: None, missing })
 }
 
 /// Retry a failed message
@@ -71,7 +95,11 @@ pub async fn retry(site: Shared, Path(id): Path<Uuid>) -> Answer<Affected> {
 #[utoipa::path(
     post, path = "/api/failed-messages/{id}/discard", operation_id = "discard_failed_message", tag = "failed messages",
     params(("id" = Uuid, Path)),
-    responses((status = 200, body = Affected, description = "Done"), (status = 404, description = "No such message")),
+    responses(
+        (status = 200, body = Affected, description = "Done"),
+        (status = 404, description = "No such message"),
+        (status = 409, description = "A refund or a deadline that its order still needs"),
+    ),
 )]
 pub async fn discard(site: Shared, Path(id): Path<Uuid>) -> Answer<Affected> {
     act_on_one(&site, id, "discard").await
@@ -91,7 +119,10 @@ pub async fn retry_group(site: Shared, Body(group): Body<GroupSelection>) -> Ans
 #[utoipa::path(
     post, path = "/api/failed-messages/discard", operation_id = "discard_failed_messages", tag = "failed messages",
     request_body = GroupSelection,
-    responses((status = 200, body = Affected, description = "Done")),
+    responses(
+        (status = 200, body = Affected, description = "Done"),
+        (status = 409, description = "All are refunds or deadlines that their orders still need"),
+    ),
 )]
 pub async fn discard_group(site: Shared, Body(group): Body<GroupSelection>) -> Answer<Affected> {
     act_on_group(&site, &group, "discard").await
@@ -101,20 +132,20 @@ fn path_for(filter: &FailureFilter, paging: &Paging<Uuid>) -> String {
     let query = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(filter.cause.as_ref().map(|cause| ("cause", cause)))
         .extend_pairs(paging.after.map(|after| ("after", after.to_string())))
-        .extend_pairs(paging.limit.map(|limit| ("limit", limit.to_string())))
+        .append_pair("limit", &paging.fetch().to_string())
         .finish();
     format!("{ROUTE}?{query}")
 }
 
 async fn act_on_one(site: &Site, id: Uuid, action: &str) -> Answer<Affected> {
-    match act(site, None, &format!("{ROUTE}/one/{id}/{action}"), &()).await {
+    match act(site, None, action, json!({"id": id})).await {
         (0, failure) => Err(failure.unwrap_or_else(|| Problem::not_found("failed message"))),
         (count, _) => Ok(Json(Affected { count })),
     }
 }
 
 async fn act_on_group(site: &Site, group: &GroupSelection, action: &str) -> Answer<Affected> {
-    match act(site, group.service, &format!("{ROUTE}/{action}"), group).await {
+    match act(site, group.service, action, json!({"cause": group.cause})).await {
         (0, Some(failure)) => Err(failure),
         (count, _) => Ok(Json(Affected { count })),
     }
@@ -123,12 +154,14 @@ async fn act_on_group(site: &Site, group: &GroupSelection, action: &str) -> Answ
 async fn act(
     site: &Site,
     only: Option<ServiceName>,
-    path: &str,
-    body: &(impl Serialize + Sync),
+    action: &str,
+    selection: Value,
 ) -> (u64, Option<Problem>) {
-    let answers =
-        join_all(chosen(site, only).iter().map(|service| service.post::<Affected>(path, body)))
-            .await;
+    let path = format!("{ROUTE}/{action}");
+    let answers = join_all(
+        chosen(site, only).iter().map(|service| service.post::<Affected>(&path, &selection)),
+    )
+    .await;
     (
         answers.iter().flatten().map(|affected| affected.count).sum(),
         answers.into_iter().find_map(Result::err),
@@ -139,13 +172,13 @@ async fn gather<T: DeserializeOwned>(
     site: &Site,
     only: Option<ServiceName>,
     path: &str,
-) -> (Vec<T>, Vec<Missing>) {
+) -> (Vec<(ServiceName, T)>, Vec<Missing>) {
     let services = chosen(site, only);
-    let answers = join_all(services.iter().map(|service| service.get::<T>(path))).await;
+    let answers = join_all(services.iter().map(|service| service.get::<Vec<T>>(path))).await;
     let (mut parts, mut missing) = (Vec::new(), Vec::new());
     for (service, answer) in services.iter().zip(answers) {
         match answer {
-            Ok(part) => parts.push(part),
+            Ok(part) => parts.extend(part.into_iter().map(|item| (service.service, item))),
             Err(problem) => {
                 missing.push(Missing { service: service.service, cause: problem.detail });
             }

@@ -7,6 +7,7 @@ use chassis::http::{Path, Problem, Query};
 use contracts::api::{Handled, History, Missing, Note, NoteKind, Order, Sent};
 use contracts::{OrderId, ServiceName};
 use futures::future::join_all;
+use sagabus::admin::SagaDetail;
 use sagabus::{Entry, EntryKind};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -58,16 +59,16 @@ pub async fn show(
 
 pub async fn compose(site: &Site, order_id: OrderId) -> Result<History, Problem> {
     let (journal, saga) =
-        (format!("/internal/journal/{order_id}"), format!("/internal/sagas/{order_id}"));
+        (format!("/sagabus/api/sagas/{order_id}"), format!("/internal/sagas/{order_id}"));
     let journals = site
         .participants()
-        .map(async |service| (service.service, service.get::<Vec<Entry>>(&journal).await));
+        .map(async |service| (service.service, service.get::<SagaDetail>(&journal).await));
     let (journals, orchestrator) = tokio::join!(join_all(journals), site.orchestrator.get(&saga));
 
     let (mut entries, mut missing) = (Vec::new(), Vec::new());
     for (service, journal) in journals {
         match journal {
-            Ok(journal) => entries.extend(journal.into_iter().map(|entry| (service, entry))),
+            Ok(saga) => entries.extend(saga.history.into_iter().map(|entry| (service, entry))),
             Err(problem) => missing
                 .push(Missing { service, cause: problem.detail.split(';').take(1).collect() }),
         }
@@ -92,12 +93,11 @@ fn sent(sender: ServiceName, entry: &Entry, entries: &[(ServiceName, Entry)]) ->
     let handled = entries.iter().filter(|(_, other)| {
         other.kind == EntryKind::Handled && other.message_id == entry.message_id
     });
-    let mut data = entry
+    let data = entry
         .detail
         .as_deref()
         .and_then(|data| serde_json::from_str(data).ok())
         .unwrap_or_default();
-    chassis::redact(&mut data);
     Sent {
         id: entry.message_id,
         r#type: entry.r#type.clone(),
@@ -112,11 +112,11 @@ fn sent(sender: ServiceName, entry: &Entry, entries: &[(ServiceName, Entry)]) ->
 fn note(service: ServiceName, entry: &Entry) -> Option<Note> {
     let kind = match entry.kind {
         EntryKind::Sent | EntryKind::Handled => return None,
-        EntryKind::Kept if service == ServiceName::Payment => NoteKind::ProviderCall,
-        EntryKind::Kept => NoteKind::Timer,
+        EntryKind::Call => NoteKind::ProviderCall,
+        EntryKind::Timer => NoteKind::Timer,
         EntryKind::Duplicate => NoteKind::Duplicate,
         EntryKind::Retry => NoteKind::Retry,
-        EntryKind::Parked => NoteKind::Parked,
+        EntryKind::DeadLettered => NoteKind::Parked,
     };
     Some(Note {
         kind,

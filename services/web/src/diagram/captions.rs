@@ -48,7 +48,6 @@ pub fn of_note(note: &Note) -> String {
     use NoteKind::*;
 
     let caption = match (note.kind, note.r#type.as_str()) {
-        (ProviderCall | Timer, _) if note.error.is_some() => "This was begun earlier, and the saga has moved on since.",
         (ProviderCall, "OpenIntent") => "Payment opens an intent at the provider, and stores its id. No money moves yet.",
         (ProviderCall, "ConfirmIntent") => "Payment confirms the stored intent, which can be charged only once.",
         (ProviderCall, "ReverseIntent") => "Payment asks the provider to cancel the intent, or to refund it if the money has moved.",

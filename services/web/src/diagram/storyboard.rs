@@ -85,9 +85,6 @@ impl Frame {
     fn of_note(note: &Note) -> Self {
         let name = &note.r#type;
         let (kind, label) = match note.kind {
-            NoteKind::ProviderCall if note.error.is_some() => {
-                (Kind::Call, format!("{name}, answered late"))
-            }
             NoteKind::ProviderCall if name == "ReverseIntent" => (Kind::Compensation, name.clone()),
             NoteKind::ProviderCall => (Kind::Call, name.clone()),
             NoteKind::Timer => (Kind::Timer, format!("timer: {name}")),
