@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Measures the release build through the public port, with default settings. docs/performance.md has the results.
 #
-#   benchmark.sh [PART...]    of: idle, rate, styles, latency, overload, provider, relay, textbook, million, outbox
+#   benchmark.sh [PART...]    of: idle, curve, styles, replicas, steady, overload, provider, subscriber, large,
+#                                 library, relay, textbook, million, outbox
 SAGASHOP_BINARY=${SAGASHOP_BINARY:-${CARGO_TARGET_DIR:-target}/release/sagashop}
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -30,6 +31,7 @@ services() { stack '.pids | del(.postgres, .rabbitmq, .jaeger) | .[][]'; }
 cpu_ticks() { for pid in $(services); do cat "/proc/$pid/stat"; done | awk '{ ticks += $14 + $15 } END { print ticks }'; }
 memory() { for name in order inventory payment orchestrator provider web; do printf '%s %s  ' "$name" "$(pss_mb "$(stack ".pids.${name}[0]")")"; done; }
 sql() { psql --no-psqlrc --quiet --tuples-only --no-align "$(stack ".database_urls.$1")" --command "$2"; }
+median_ms() { for _ in $(seq 9); do operator "$@" -o /dev/null -w '%{time_total}\n'; done | jq -s 'sort[4] * 10000 | round / 10'; }
 
 part_idle() {
     [ -z "${stack_pid:-}" ] || stop_stack
@@ -43,15 +45,14 @@ part_idle() {
     row "idle: the whole stack, PSS in MB" "$(pss_mb $(family "$stack_pid"))"
 }
 
-part_rate() {
+part_curve() {
     fresh
-    (sleep 55 && row "PSS in MB at full load" "$(memory)") &
-    measure "choreography, 512 clients, 60 s" --clients 512 --duration 60s
-    wait $!
-    need wrk
-    echo 'wrk.method = "POST"; wrk.headers["Prefer"] = "wait=10"
-        wrk.body = [[{"items": [{"sku": "ZZ-LOAD-0001", "quantity": 1}], "payment_method": "pm_card_visa"}]]' >"$work/order.lua"
-    row "wrk, 512 connections, one SKU" "$(wrk -t1 -c512 -d10s --timeout 20s -s "$work/order.lua" "$(stack .url)/api/orders" | grep -E 'Requests/sec|Non-2xx' | xargs)"
+    for clients in 1 8 64; do measure "$clients clients" --clients "$clients"; done
+    local before
+    before=$(sql order 'SELECT pg_current_wal_lsn()')
+    measure "512 clients" --clients 512
+    row "WAL for each order, kB" "$(sql order "SELECT round((pg_current_wal_lsn() - '$before') / 1000 / $(result .decided), 1)")"
+    row "PSS in MB" "$(memory)"
 }
 
 part_styles() {
@@ -60,10 +61,17 @@ part_styles() {
     measure "every order on one SKU" --clients 512 --skus 1
 }
 
-part_latency() {
+part_replicas() {
+    for replicas in 1 2; do
+        fresh --replicas "$replicas"
+        measure "$replicas of each service, 512 clients" --clients 512
+        measure "$replicas of each service, one client" --clients 1 --duration 3s
+    done
+}
+
+part_steady() {
     fresh
-    measure "one client" --clients 1 --duration 5s
-    measure "open loop, half of $capacity/s" --rate $((capacity / 2))
+    measure "open loop, 1,000/s" --rate 1000
 }
 
 part_overload() {
@@ -87,6 +95,31 @@ part_provider() {
     (sleep 12 && quietly "$sagashop" fault stop) &
     measure "provider answering in 300 ms, 1,500 clients" --clients 1500
     wait $!
+}
+
+part_subscriber() {
+    fresh
+    measure "no outside subscriber" --clients 512
+    need_python pika
+    python examples/subscriber.py "$(stack .amqp_url)" >/dev/null 2>"$work/subscriber.log" &
+    local subscriber=$!
+    eventually grep listening "$work/subscriber.log"
+    measure "one that takes every event" --clients 512
+    kill "$subscriber"
+}
+
+part_large() {
+    fresh
+    for lines in 1 100; do
+        jq --null-input "{items: [range($lines) | {sku: \"ZZ-LOAD-\(10001 + . | tostring[1:])\", quantity: 1}], payment_method: \"pm_card_visa\"}" >"$work/order.json"
+        row "an order of $lines lines, median ms" "$(median_ms /api/orders -H 'Prefer: wait=10' --json "@$work/order.json")"
+    done
+}
+
+part_library() {
+    quietly cargo build --release --example speed
+    fresh
+    DATABASE_URL=$(stack .database_urls.orchestrator) AMQP_URL=$(stack .amqp_url) "$target/release/examples/speed"
 }
 
 part_relay() {
@@ -114,8 +147,10 @@ part_million() {
     for path in orders "orders?after=$old" orders?status={pending,cancelled} orders?settlement={pending,done,needs_attention} \
         "orders/$old" "orders/$old/history" products products?q=load products/MUG stock stock/MUG reservations payments \
         failed-messages failed-messages/groups status throughput; do
-        row "GET /api/${path/$old/ID}, median ms" \
-            "$(for _ in 1 2 3 4 5; do operator "/api/$path" -o /dev/null -w '%{time_total}\n'; done | jq -s 'sort[2] * 10000 | round / 10')"
+        row "GET /api/${path/$old/ID}, median ms" "$(median_ms "/api/$path")"
+    done
+    for path in "" "orders/$old" operations/live operations/products/live; do
+        row "the page /${path/$old/ID}, median ms" "$(median_ms "/$path")"
     done
 }
 
@@ -125,7 +160,7 @@ part_outbox() {
     quietly "$sagashop" fault start paused-consumer web
     sql inventory "INSERT INTO sagabus.outbox
         SELECT id, now(), json_build_object('specversion', '1.0', 'id', id, 'source', 'inventory', 'type', 'StockChanged',
-                                            'data', json_build_object('levels', '[]'::json))
+                                            'data', json_build_object('levels', '[]'::json)), 'inventory'
         FROM (SELECT uuidv7() AS id FROM generate_series(1, 1000000)) AS ids"
     local left=1000000 before
     while ((left > 0)); do
@@ -137,5 +172,5 @@ part_outbox() {
 
 need psql:postgresql-client pgrep:procps
 parts=("$@")
-((${#parts[@]})) || parts=(idle rate styles latency overload provider relay textbook million outbox)
+((${#parts[@]})) || parts=(idle curve styles replicas steady overload provider subscriber large library relay textbook million outbox)
 for part in "${parts[@]}"; do "part_$part"; done
